@@ -1,0 +1,1 @@
+//! Files, symbols, spans and diagnostics as data.
