@@ -13,6 +13,9 @@ use crate::Symbol;
 pub struct FileId(Symbol);
 
 impl FileId {
+    /// The empty path, for text that is in no file.
+    pub const NONE: FileId = FileId(crate::sym::EMPTY);
+
     pub fn new(path: impl AsRef<Path>) -> FileId {
         FileId(Symbol::intern_bytes(path.as_ref().as_os_str().as_bytes()))
     }

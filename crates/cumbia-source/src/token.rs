@@ -146,7 +146,8 @@ vocabulary! {
     symbols {
         EMPTY "", ZERO "0", ONE "1", DEFINE "define", UNDEF "undef", INCLUDE "include", INCLUDE_NEXT "include_next",
         IMPORT "import", IFDEF "ifdef", IFNDEF "ifndef", ELIF "elif", ELIFDEF "elifdef", ELIFNDEF "elifndef",
-        ENDIF "endif", LINE "line", ERROR "error", WARNING "warning", PRAGMA "pragma", DEFINED "defined",
+        ENDIF "endif", LINE "line", ERROR "error", WARNING "warning", PRAGMA "pragma",
+        PRAGMA_OPERATOR "_Pragma", DEFINED "defined",
         VA_ARGS "__VA_ARGS__", VA_OPT "__VA_OPT__", FINAL "final", GNU_FINAL "__final", OVERRIDE "override", STD "std",
         MAIN "main",
     }
