@@ -1,4 +1,4 @@
-//! Descriptions of the machines and languages that cumbia compiles for.
+//! Descriptions of the machines that cumbia compiles for.
 //!
 //! Everything here is plain data. The host is x86-64 Linux, and the GPUs are those of CUDA 13.0.
 
@@ -167,49 +167,6 @@ impl FromStr for GpuArch {
             let known = GpuArch::NUMBERS.map(|number| format!("sm_{number}")).join(", ");
             format!("unknown GPU architecture '{text}'; the choices are {known}")
         })
-    }
-}
-
-/// A version of C++.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Standard {
-    Cxx11,
-    Cxx14,
-    #[default]
-    Cxx17,
-    Cxx20,
-}
-
-impl Standard {
-    /// The value of `__cplusplus`.
-    pub fn cplusplus(self) -> u32 {
-        match self {
-            Standard::Cxx11 => 201103,
-            Standard::Cxx14 => 201402,
-            Standard::Cxx17 => 201703,
-            Standard::Cxx20 => 202002,
-        }
-    }
-}
-
-impl fmt::Display for Standard {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "c++{}", self.cplusplus() / 100 % 100)
-    }
-}
-
-/// Reads the value of `-std=`: `c++17` or `gnu++17`.
-impl FromStr for Standard {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Standard, String> {
-        match text.strip_prefix("c++").or_else(|| text.strip_prefix("gnu++")) {
-            Some("11" | "0x") => Ok(Standard::Cxx11),
-            Some("14" | "1y") => Ok(Standard::Cxx14),
-            Some("17" | "1z") => Ok(Standard::Cxx17),
-            Some("20" | "2a") => Ok(Standard::Cxx20),
-            _ => Err(format!("unknown language standard '{text}'; the choices are c++11, c++14, c++17, c++20")),
-        }
     }
 }
 

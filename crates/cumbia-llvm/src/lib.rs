@@ -1,0 +1,107 @@
+//! cumbia's IR to x86-64 objects and PTX, through LLVM.
+//!
+//! [`compile`] is a pure function from a set of definitions to bytes. Each call has an LLVM context of its own, so
+//! calls may run on any number of threads. This is the only crate that links LLVM.
+
+mod function;
+mod libdevice;
+mod machine;
+mod module;
+
+use std::fmt;
+use std::mem::ManuallyDrop;
+
+use cumbia_ir::Definition;
+use cumbia_target::{OptLevel, Target};
+use inkwell::context::Context;
+
+use crate::machine::Machine;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Options {
+    pub target: Target,
+    pub opt_level: OptLevel,
+    pub output: Output,
+    pub math: DeviceMath,
+    /// The definitions are one of several chunks of a host object. Nothing is dropped for being unused, and internal
+    /// symbols become hidden globals, which whoever merges the chunks makes local again.
+    pub is_chunk: bool,
+}
+
+impl Options {
+    pub fn new(target: Target, opt_level: OptLevel) -> Options {
+        Options { target, opt_level, output: Output::Code, math: DeviceMath::PRECISE, is_chunk: false }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Output {
+    /// A position-independent ELF object for the host, PTX text for a GPU.
+    Code,
+    /// The text of the optimised module.
+    LlvmIr,
+}
+
+/// nvcc's `-ftz`, `-prec-div`, `-prec-sqrt` and `-fmad`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct DeviceMath {
+    pub flush_denormals: bool,
+    pub precise_division: bool,
+    pub precise_square_root: bool,
+    pub contract: bool,
+}
+
+impl DeviceMath {
+    pub const PRECISE: DeviceMath =
+        DeviceMath { flush_denormals: false, precise_division: true, precise_square_root: true, contract: true };
+    pub const FAST: DeviceMath =
+        DeviceMath { flush_denormals: true, precise_division: false, precise_square_root: false, contract: true };
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Error {
+    pub message: String,
+}
+
+impl Error {
+    fn new(message: impl fmt::Display) -> Error {
+        Error { message: message.to_string().trim_end().to_owned() }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Compiles `definitions` as one module. Of several with the same name, the first counts.
+///
+/// `libdevice` is the toolkit's bitcode, which is read only if device code calls into it.
+pub fn compile(definitions: &[&Definition], options: &Options, libdevice: &[u8]) -> Result<Vec<u8>, Error> {
+    let machine = Machine::new(options)?;
+    let context = Context::create();
+    let result = machine::collecting_errors(&context, || {
+        // The context destroys the module, unless a fatal error makes that unsafe.
+        let module = ManuallyDrop::new(module::translate(&context, definitions, options));
+        // Lowering is checked by the tests; verifying would cost a release build a tenth of its time.
+        if cfg!(debug_assertions) {
+            module.verify().map_err(|message| Error::new(format_args!("invalid IR: {}", message.to_string())))?;
+        }
+        if let Some(arch) = options.target.gpu() {
+            libdevice::link(&context, &module, libdevice, arch, options.math)?;
+        }
+        machine.optimize(&module, definitions, options);
+        match options.output {
+            Output::LlvmIr => Ok(module.print_to_string().to_bytes().to_vec()),
+            Output::Code => machine.emit(&module),
+        }
+    });
+    result.unwrap_or_else(|fatal| {
+        // LLVM was left in mid-pass, so nothing that it owns can be destroyed safely.
+        std::mem::forget((machine, context));
+        Err(fatal)
+    })
+}
