@@ -122,7 +122,8 @@ api! {
         copy(target, source, Extent([width, height, 1]), kind, None)
     }
     fn cudaMemcpy2DAsync[cudaMemcpy2DAsync_ptsz](
-        target: u64, target_pitch: u64, source: u64, source_pitch: u64, width: u64, height: u64, kind: u32, stream: usize
+        target: u64, target_pitch: u64, source: u64, source_pitch: u64, width: u64, height: u64, kind: u32,
+        stream: usize
     ) {
         let (target, source) = (rows(target, target_pitch, height), rows(source, source_pitch, height));
         copy(target, source, Extent([width, height, 1]), kind, Some(stream))
@@ -158,7 +159,9 @@ api! {
     fn cudaMemset2D[cudaMemset2D_ptds](target: u64, pitch: u64, value: u32, width: u64, height: u64) {
         fill(rows(target, pitch, height), value, Extent([width, height, 1]), 0)
     }
-    fn cudaMemset2DAsync[cudaMemset2DAsync_ptsz](target: u64, pitch: u64, value: u32, width: u64, height: u64, stream: usize) {
+    fn cudaMemset2DAsync[cudaMemset2DAsync_ptsz](
+        target: u64, pitch: u64, value: u32, width: u64, height: u64, stream: usize
+    ) {
         fill(rows(target, pitch, height), value, Extent([width, height, 1]), stream)
     }
     fn cudaMemset3D[cudaMemset3D_ptds](target: PitchedPointer, value: u32, extent: Extent) {

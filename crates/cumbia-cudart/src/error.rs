@@ -44,7 +44,8 @@ errors! {
     100: c"cudaErrorNoDevice", c"no CUDA-capable device is detected";
     101 INVALID_DEVICE: c"cudaErrorInvalidDevice", c"invalid device ordinal";
     200: c"cudaErrorInvalidKernelImage", c"device kernel image is invalid";
-    209 NO_KERNEL_IMAGE: c"cudaErrorNoKernelImageForDevice", c"no kernel image is available for execution on the device";
+    209 NO_KERNEL_IMAGE: c"cudaErrorNoKernelImageForDevice",
+        c"no kernel image is available for execution on the device";
     215 UNSUPPORTED_LIMIT: c"cudaErrorUnsupportedLimit", c"limit is not supported on this architecture";
     218 INVALID_PTX: c"cudaErrorInvalidPtx", c"a PTX JIT compilation failed";
     400 INVALID_HANDLE: c"cudaErrorInvalidResourceHandle", c"invalid resource handle";
@@ -56,8 +57,10 @@ errors! {
     704: c"cudaErrorPeerAccessAlreadyEnabled", c"peer access is already enabled";
     705: c"cudaErrorPeerAccessNotEnabled", c"peer access has not been enabled";
     710 ASSERTION: c"cudaErrorAssert", c"device-side assert triggered";
-    712 ALREADY_REGISTERED: c"cudaErrorHostMemoryAlreadyRegistered", c"part or all of the requested memory range is already mapped";
-    713 NOT_REGISTERED: c"cudaErrorHostMemoryNotRegistered", c"pointer does not correspond to a registered memory region";
+    712 ALREADY_REGISTERED: c"cudaErrorHostMemoryAlreadyRegistered",
+        c"part or all of the requested memory range is already mapped";
+    713 NOT_REGISTERED: c"cudaErrorHostMemoryNotRegistered",
+        c"pointer does not correspond to a registered memory region";
     714 STACK: c"cudaErrorHardwareStackError", c"hardware stack error";
     715: c"cudaErrorIllegalInstruction", c"an illegal instruction was encountered";
     716 MISALIGNED_ADDRESS: c"cudaErrorMisalignedAddress", c"misaligned address";

@@ -66,10 +66,7 @@ fn scalar_instructions() {
         ("cvt.rz.f32.u64 %r0, -1;", 0x5f7f_ffff),
         ("cvt.rn.f16x2.f32 %r0, 65520.0, 6.0e-8;", 0x7c00_0001),
         ("fma.rn.bf16x2 %r0, 0x40004040, 0x40004000, 0x3f803f80;", 0x40a0_40e0),
-        (
-            "setp.ltu.f32 %p0|%p1, 0f7FC00000, 1.0; mov.b32 %r0, 0; @%p0 add.s32 %r0, %r0, 1; @!%p1 add.s32 %r0, %r0, 2;",
-            3,
-        ),
+        ("setp.ltu.f32 %p0|%p1, 0f7FC00000, 1.0; selp.b32 %r0, 1, 0, %p0; @!%p1 add.s32 %r0, %r0, 2;", 3),
     ];
     for (body, expected) in cases {
         assert_eq!(run("", 1, body), format!("{expected:x}"), "{body}");

@@ -20,7 +20,10 @@ fn program() {
     macro_rules! call {
         ($name:ident($($argument:expr => $ty:ty),*) -> $result:ty) => {
             // SAFETY: The arguments are those that the runtime API documents.
-            unsafe { library.get::<extern "C" fn($($ty),*) -> $result>(stringify!($name).as_bytes()).unwrap()($($argument),*) }
+            unsafe {
+                let function = library.get::<extern "C" fn($($ty),*) -> $result>(stringify!($name).as_bytes());
+                function.unwrap()($($argument),*)
+            }
         };
     }
     let wrapper = [0, 0, 0, usize::from_le_bytes(*b"CUMBIA01"), PTX.as_ptr() as usize, PTX.len()];
@@ -35,7 +38,8 @@ fn program() {
     for (blocks, threads, size) in [(4, 1, 16), (4, 2000, 20), (5, 1, 16)] {
         let arguments = [&raw const device];
         let launch = call!(cudaLaunchKernel(
-            stub => usize, Dim3(blocks, 1, 1) => _, Dim3(threads, 1, 1) => _, arguments.as_ptr() => _, 0 => usize, 0 => usize
+            stub => usize, Dim3(blocks, 1, 1) => _, Dim3(threads, 1, 1) => _,
+            arguments.as_ptr() => _, 0 => usize, 0 => usize
         ) -> u32);
         let copy = call!(cudaMemcpy(host.as_mut_ptr() => _, device => usize, size => usize, 2 => u32) -> u32);
         let last = [(); 2].map(|()| call!(cudaGetLastError() -> u32));

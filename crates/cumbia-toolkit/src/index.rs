@@ -24,6 +24,7 @@ pub(crate) struct Indexes {
 impl Indexes {
     pub(crate) fn configured(environment: Environment<'_>) -> Result<Indexes> {
         // ring builds much faster than the default provider. An error means that a provider is already installed.
+        #[allow(deprecated, reason = "it lacks post-quantum key exchange, which public, pinned downloads can spare")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let files = configuration(environment);
         let setting = |name: &str| {
