@@ -9,7 +9,7 @@ use cumbia_source::Symbol;
 
 use crate::*;
 
-const ENTRY: Block = Block(0);
+const ENTRY: Block = Block::ENTRY;
 const NOWHERE: Block = Block(u32::MAX);
 
 pub struct Builder {
@@ -91,6 +91,14 @@ impl Builder {
     pub fn switch_to(&mut self, block: Block) {
         self.layout.push(block);
         self.current = block;
+    }
+
+    /// Runs `build` in `block`, then comes back.
+    pub fn visit<T>(&mut self, block: Block, build: impl FnOnce(&mut Builder) -> T) -> T {
+        let current = std::mem::replace(&mut self.current, block);
+        let result = build(self);
+        self.current = current;
+        result
     }
 
     /// Falls through into `block`.

@@ -25,6 +25,10 @@ pub struct Value(pub u32);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Block(pub u32);
 
+impl Block {
+    pub const ENTRY: Block = Block(0);
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Instruction {
     pub block: Block,

@@ -18,6 +18,7 @@ mod print;
 use std::sync::Arc;
 
 use cumbia_source::Symbol;
+use rustc_hash::FxHashSet;
 
 pub use crate::builder::Builder;
 pub use crate::code::*;
@@ -46,9 +47,52 @@ impl Definition {
         &self.header().references
     }
 
+    /// Sets the references to the declarations of the symbols that the code or the initializer mentions.
+    pub fn declare_references(&mut self, mut declaration_of: impl FnMut(Symbol) -> Declaration) {
+        let mut seen = FxHashSet::default();
+        let mut references = Vec::new();
+        let mut visit = |name| references.extend(seen.insert(name).then(|| declaration_of(name)));
+        let header = match self {
+            Definition::Function(function) => {
+                for instruction in &function.code.instructions {
+                    if let Operation::Address(address) = &instruction.operation {
+                        address.visit_symbols(&mut visit);
+                    }
+                }
+                &mut function.header
+            }
+            Definition::Global(global) => {
+                for (_, address) in global.initializer.iter().flat_map(|data| &data.relocations) {
+                    address.visit_symbols(&mut visit);
+                }
+                &mut global.header
+            }
+        };
+        header.references = references;
+    }
+
+    /// Whether this is a function that need not exist once every call to it has been inlined.
+    pub fn is_discardable(&self) -> bool {
+        matches!(self, Definition::Function(function)
+            if matches!(function.header.linkage, Linkage::Internal | Linkage::LinkOnce)
+                && !function.header.is_retained
+                && function.inlining != Inlining::Never
+                && function.constructor.or(function.destructor).is_none())
+    }
+
     pub fn is_kernel(&self) -> bool {
         matches!(self, Definition::Function(function) if function.kernel.is_some())
     }
+}
+
+/// How a symbol is spelled in PTX, whose identifiers hold only ASCII letters, digits, `_` and `$`.
+pub fn ptx_name(name: Symbol) -> Symbol {
+    let is_allowed = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$');
+    if name.as_bytes().iter().all(is_allowed) {
+        return name;
+    }
+    let spell = |byte: &u8| if is_allowed(byte) { char::from(*byte).to_string() } else { format!("${byte:02x}") };
+    Symbol::intern(&name.as_bytes().iter().map(spell).collect::<String>())
 }
 
 /// What functions and variables have in common.
@@ -161,6 +205,12 @@ pub struct Global {
     pub is_managed: bool,
 }
 
+impl Global {
+    pub fn new(header: Header, storage: Storage, data: Data) -> Global {
+        Global { header, storage, initializer: Some(data), is_managed: false }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Function {
     pub header: Header,
@@ -171,6 +221,13 @@ pub struct Function {
     pub constructor: Option<u16>,
     pub destructor: Option<u16>,
     pub code: Code,
+}
+
+impl Function {
+    pub fn new(header: Header, signature: Arc<Signature>, code: Code) -> Function {
+        let inlining = Inlining::Default;
+        Function { header, signature, inlining, kernel: None, constructor: None, destructor: None, code }
+    }
 }
 
 pub const DEFAULT_PRIORITY: u16 = u16::MAX;

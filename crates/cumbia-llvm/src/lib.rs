@@ -23,8 +23,9 @@ pub struct Options {
     pub opt_level: OptLevel,
     pub output: Output,
     pub math: DeviceMath,
-    /// The definitions are one of several chunks of a host object. Nothing is dropped for being unused, and internal
-    /// symbols become hidden globals, which whoever merges the chunks makes local again.
+    /// The output will be joined with others. On the host, nothing is dropped for being unused, and internal symbols
+    /// become hidden globals, which whoever merges the chunks makes local again. On a GPU, internal names get a suffix
+    /// that is derived from the first definition's name.
     pub is_chunk: bool,
 }
 
@@ -79,13 +80,21 @@ impl std::error::Error for Error {}
 
 /// Compiles `definitions` as one module. Of several with the same name, the first counts.
 ///
+/// `borrowed` are there to be inlined or folded into a host chunk. One that [is discardable](Definition::is_discardable)
+/// gets a weak copy if it is still needed after that; another chunk must define each of the others.
+///
 /// `libdevice` is the toolkit's bitcode, which is read only if device code calls into it.
-pub fn compile(definitions: &[&Definition], options: &Options, libdevice: &[u8]) -> Result<Vec<u8>, Error> {
-    let machine = Machine::new(options)?;
+pub fn compile(
+    definitions: &[&Definition],
+    borrowed: &[&Definition],
+    options: &Options,
+    libdevice: &[u8],
+) -> Result<Vec<u8>, Error> {
+    let machine = Machine::take(options)?;
     let context = Context::create();
     let result = machine::collecting_errors(&context, || {
         // The context destroys the module, unless a fatal error makes that unsafe.
-        let module = ManuallyDrop::new(module::translate(&context, definitions, options));
+        let module = ManuallyDrop::new(module::translate(&context, definitions, borrowed, options));
         // Lowering is checked by the tests; verifying would cost a release build a tenth of its time.
         if cfg!(debug_assertions) {
             module.verify().map_err(|message| Error::new(format_args!("invalid IR: {}", message.to_string())))?;
@@ -93,15 +102,24 @@ pub fn compile(definitions: &[&Definition], options: &Options, libdevice: &[u8])
         if let Some(arch) = options.target.gpu() {
             libdevice::link(&context, &module, libdevice, arch, options.math)?;
         }
-        machine.optimize(&module, definitions, options);
+        machine.optimize(&module, options);
+        if let Some(first) = definitions.first().filter(|_| options.is_chunk && options.target.is_device()) {
+            module::add_suffix_to_internal_names(&module, first.name());
+        }
         match options.output {
             Output::LlvmIr => Ok(module.print_to_string().to_bytes().to_vec()),
             Output::Code => machine.emit(&module),
         }
     });
-    result.unwrap_or_else(|fatal| {
-        // LLVM was left in mid-pass, so nothing that it owns can be destroyed safely.
-        std::mem::forget((machine, context));
-        Err(fatal)
-    })
+    match result {
+        Ok(result) => {
+            machine.put_back();
+            result
+        }
+        Err(fatal) => {
+            // LLVM was left in mid-pass, so nothing that it owns can be destroyed safely.
+            std::mem::forget((machine, context));
+            Err(fatal)
+        }
+    }
 }

@@ -5,7 +5,6 @@ use std::ffi::{CStr, CString, c_char, c_void};
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 
-use cumbia_ir::{Definition, Inlining};
 use cumbia_target::{OptLevel, Target};
 use inkwell::OptimizationLevel;
 use inkwell::context::Context;
@@ -43,10 +42,25 @@ unsafe extern "C-unwind" {
 pub(crate) struct Machine {
     machine: TargetMachine,
     target: Target,
+    opt_level: OptLevel,
+}
+
+thread_local! {
+    /// Building a machine's tables takes as long as compiling a small function.
+    static IDLE: RefCell<Vec<Machine>> = const { RefCell::new(Vec::new()) };
 }
 
 impl Machine {
-    pub(crate) fn new(options: &Options) -> Result<Machine, Error> {
+    pub(crate) fn take(options: &Options) -> Result<Machine, Error> {
+        let fits = |machine: &mut Machine| (machine.target, machine.opt_level) == (options.target, options.opt_level);
+        IDLE.with_borrow_mut(|idle| idle.extract_if(.., fits).next()).map_or_else(|| Machine::new(options), Ok)
+    }
+
+    pub(crate) fn put_back(self) {
+        IDLE.with_borrow_mut(|idle| idle.push(self));
+    }
+
+    fn new(options: &Options) -> Result<Machine, Error> {
         static INITIALIZE: Once = Once::new();
         INITIALIZE.call_once(|| {
             let config = InitializationConfig { disassembler: false, ..InitializationConfig::default() };
@@ -70,18 +84,13 @@ impl Machine {
             .map_err(|message| Error::new(message.to_string()))?
             .create_target_machine(&triple, &cpu, &features, level, RelocMode::PIC, CodeModel::Default)
             .ok_or_else(|| Error::new(format_args!("LLVM cannot generate code for {}", options.target)))?;
-        Ok(Machine { machine, target: options.target })
+        Ok(Machine { machine, target: options.target, opt_level: options.opt_level })
     }
 
-    pub(crate) fn optimize(&self, module: &Module<'_>, definitions: &[&Definition], options: &Options) {
-        let must_inline = |definition: &&Definition| match definition {
-            Definition::Function(function) => function.inlining == Inlining::Always,
-            Definition::Global(_) => false,
-        };
+    pub(crate) fn optimize(&self, module: &Module<'_>, options: &Options) {
         let passes = match (options.opt_level, self.target) {
             // Folding the branches on `__nvvm_reflect` removes instructions that this architecture may lack.
             (OptLevel::O0, Target::Gpu(_)) => "always-inline,function(sroa,instsimplify,simplifycfg),globaldce".into(),
-            (OptLevel::O0, Target::Host) if definitions.iter().any(must_inline) => "always-inline".into(),
             (OptLevel::O0, Target::Host) => return,
             (level, _) => format!("default<O{}>", level.number()),
         };

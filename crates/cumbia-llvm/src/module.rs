@@ -5,6 +5,7 @@
 //! translator borrows, which is what makes the `unsafe` blocks sound.
 
 use std::ffi::CString;
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use cumbia_ir::*;
@@ -16,11 +17,17 @@ use inkwell::llvm_sys::prelude::*;
 use inkwell::llvm_sys::{LLVMAttributeFunctionIndex, LLVMCallConv, LLVMLinkage, LLVMUnnamedAddr, LLVMVisibility};
 use inkwell::module::Module;
 use inkwell::targets::{TargetData, TargetTriple};
-use rustc_hash::FxHashMap;
+use inkwell::values::AsValueRef;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::{DeviceMath, Options, function};
 
-pub(crate) fn translate<'ctx>(context: &'ctx Context, definitions: &[&Definition], options: &Options) -> Module<'ctx> {
+pub(crate) fn translate<'ctx>(
+    context: &'ctx Context,
+    definitions: &[&Definition],
+    borrowed: &[&Definition],
+    options: &Options,
+) -> Module<'ctx> {
     let module = context.create_module("cumbia");
     module.set_triple(&TargetTriple::create(options.target.triple()));
     module.set_data_layout(&TargetData::create(options.target.data_layout()).get_data_layout());
@@ -39,6 +46,8 @@ pub(crate) fn translate<'ctx>(context: &'ctx Context, definitions: &[&Definition
             defined.push((definition, translator.define(definition)));
         }
     }
+    let owned_count = defined.len();
+    defined.extend(borrowed.iter().map(|&definition| (definition, translator.borrow(definition))));
     for declaration in defined.iter().flat_map(|(definition, _)| definition.references()) {
         translator.declare(declaration);
     }
@@ -49,8 +58,24 @@ pub(crate) fn translate<'ctx>(context: &'ctx Context, definitions: &[&Definition
             Definition::Global(global) => translator.initialize(global, value),
         }
     }
-    translator.list_special_symbols(&defined);
+    translator.list_special_symbols(&defined[..owned_count]);
     module
+}
+
+/// Keeps the private names of one piece of PTX apart from those of the pieces that it is joined with.
+pub(crate) fn add_suffix_to_internal_names(module: &Module<'_>, owner: Symbol) {
+    let suffix = format!("${:012x}", FxBuildHasher.hash_one(owner.as_bytes()) >> 16);
+    let functions = module.get_functions().map(|function| function.as_global_value());
+    for value in functions.chain(module.get_globals()) {
+        let is_internal =
+            matches!(value.get_linkage(), inkwell::module::Linkage::Internal | inkwell::module::Linkage::Private);
+        // Every unsized shared array starts at the same address, whatever its name and alignment.
+        let space = value.as_pointer_value().get_type().get_address_space();
+        if is_internal || space == inkwell::AddressSpace::from(AddressSpace::Shared as u16) {
+            let name = [value.get_name().to_bytes(), suffix.as_bytes()].concat();
+            unsafe { LLVMSetValueName2(value.as_value_ref(), name.as_ptr().cast(), name.len()) };
+        }
+    }
 }
 
 pub(crate) struct Translator<'a> {
@@ -162,13 +187,8 @@ impl Translator<'_> {
         *self.symbols.entry(name).or_insert_with(|| unsafe { LLVMAddFunction(module, llvm_name().as_ptr(), ty) })
     }
 
-    /// PTX identifiers hold only letters, digits, `_` and `$`, and LLVM mends only those of internal symbols.
     fn llvm_name(&self, name: Symbol) -> CString {
-        if !self.is_device() || name.as_bytes().is_ascii() {
-            return c_string(name.as_bytes());
-        }
-        let spell = |&byte: &u8| if byte.is_ascii() { char::from(byte).to_string() } else { format!("${byte:02x}") };
-        c_string(name.as_bytes().iter().map(spell).collect::<String>().as_bytes())
+        c_string(if self.is_device() { ptx_name(name) } else { name }.as_bytes())
     }
 
     fn add_variable(&self, name: &CString, ty: LLVMTypeRef, storage: &Storage) -> LLVMValueRef {
@@ -249,6 +269,16 @@ impl Translator<'_> {
                 LLVMSetSection(value, c_string(section.as_bytes()).as_ptr());
             }
         }
+        value
+    }
+
+    fn borrow(&mut self, definition: &Definition) -> LLVMValueRef {
+        let value = self.define(definition);
+        let linkage = match definition.is_discardable() {
+            true => LLVMLinkage::LLVMLinkOnceODRLinkage,
+            false => LLVMLinkage::LLVMAvailableExternallyLinkage,
+        };
+        unsafe { LLVMSetLinkage(value, linkage) };
         value
     }
 

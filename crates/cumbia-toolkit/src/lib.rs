@@ -15,7 +15,7 @@ use anyhow::{Context, Result, ensure};
 
 pub use host::Host;
 pub use install::Network;
-pub use tools::{Assembly, Image, ResourceUsage};
+pub use tools::{Assembler, Assembly, Image, Refusal, ResourceUsage};
 
 /// Reads an environment variable. Tests pass their own.
 type Environment<'a> = &'a dyn Fn(&str) -> Option<OsString>;

@@ -129,11 +129,12 @@ fn a_gcc_without_cpp_headers_is_passed_over() {
 fn the_tools_assemble_pack_and_complain() {
     let toolkit = Toolkit::find_or_install(None, Network::Allowed).unwrap();
     let ptx = b".version 8.0\n.target sm_75\n.address_size 64\n.visible .entry idle() { ret; }\n";
-    let assembly = toolkit.ptxas(ptx, "75", &["-v"]).unwrap();
+    let assembly = toolkit.assembler("75", &["-v".to_owned()]).unwrap().assemble(ptx).unwrap();
     let [usage] = &assembly.resource_usage()[..] else { panic!("{}", assembly.log) };
     assert!(usage.kernel == "idle" && usage.registers > 0);
     let images =
         [Image::Cubin { architecture: "75", bytes: &assembly.cubin }, Image::Ptx { architecture: "75", bytes: ptx }];
     assert_eq!(toolkit.fatbinary(&images).unwrap(), toolkit.fatbinary(&images).unwrap());
-    assert!(toolkit.ptxas(b"nonsense", "75", &[]).err().unwrap().to_string().contains("module.ptx, line 1"));
+    let error = toolkit.assembler("75", &[]).unwrap().assemble(&b"nonsense\n".repeat(100_000)).err().unwrap();
+    assert!(error.downcast::<Refusal>().unwrap().log.contains("PTX, line 1;"));
 }

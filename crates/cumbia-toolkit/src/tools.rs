@@ -1,13 +1,15 @@
 //! Runs `ptxas` and `fatbinary`: bytes in, bytes out.
-//!
-//! Each runs in a fresh directory on fixed file names, so no path reaches its output.
 
-use std::fs;
-use std::process::Command;
+use std::io::Write;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::{fmt, fs, thread};
 
 use anyhow::{Context, Result, ensure};
 
 use crate::Toolkit;
+
+/// Given `-`, ptxas would read its input before it starts up.
+const INPUT: &str = "/dev/stdin";
 
 pub struct Assembly {
     pub cubin: Vec<u8>,
@@ -32,45 +34,74 @@ pub enum Image<'a> {
     Ptx { architecture: &'a str, bytes: &'a [u8] },
 }
 
+/// A `ptxas` that waits for its input. Half of a short run is start-up, which can so be done ahead of time.
+pub struct Assembler(Option<Child>);
+
+impl Assembler {
+    /// The error of a run that ptxas refused is a [`Refusal`].
+    pub fn assemble(mut self, ptx: &[u8]) -> Result<Assembly> {
+        let mut child = self.0.take().expect("only dropping takes the process");
+        let mut input = child.stdin.take().expect("the input is piped");
+        let output = thread::scope(|scope| {
+            // If ptxas stops reading, its status tells why.
+            scope.spawn(move || input.write_all(ptx));
+            child.wait_with_output()
+        })?;
+        let log = String::from_utf8_lossy(&output.stderr).replace(INPUT, "PTX");
+        ensure!(output.status.success(), Refusal { status: output.status, log });
+        Ok(Assembly { cubin: output.stdout, log })
+    }
+}
+
+impl Drop for Assembler {
+    fn drop(&mut self) {
+        if let Some(mut child) = self.0.take() {
+            _ = child.kill().and_then(|()| child.wait());
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Refusal {
+    pub status: ExitStatus,
+    /// A place in the input reads `PTX, line 12;`.
+    pub log: String,
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "ptxas failed ({}):\n{}", self.status, self.log.trim_end())
+    }
+}
+
 impl Toolkit {
     /// Assembles for `architecture`, which is what follows `sm_`. `options` are further arguments for ptxas.
-    pub fn ptxas(&self, ptx: &[u8], architecture: &str, options: &[&str]) -> Result<Assembly> {
-        let architecture = format!("-arch=sm_{architecture}");
-        let arguments = [&["-m64", &architecture, "module.ptx", "-o", "output"], options].concat();
-        let (cubin, log) = self.run("ptxas", &arguments, &[("module.ptx".to_owned(), ptx)])?;
-        Ok(Assembly { cubin, log })
+    pub fn assembler(&self, architecture: &str, options: &[String]) -> Result<Assembler> {
+        let program = self.tool("ptxas");
+        let mut command = Command::new(&program);
+        command.args(["-m64", &format!("-arch=sm_{architecture}"), INPUT, "-o", "/dev/stdout"]).args(options);
+        let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        Ok(Assembler(Some(child.with_context(|| format!("cannot run {}", program.display()))?)))
     }
 
+    /// Runs in a fresh directory on fixed file names, so that no path reaches the output.
     pub fn fatbinary(&self, images: &[Image<'_>]) -> Result<Vec<u8>> {
-        let (mut arguments, mut inputs) = (vec!["-64".to_owned(), "--create=output".to_owned()], Vec::new());
+        let directory = tempfile::tempdir().context("cannot create a temporary directory")?;
+        let program = self.tool("fatbinary");
+        let mut command = Command::new(&program);
+        command.args(["-64", "--create=output"]).current_dir(&directory);
         for (index, image) in images.iter().enumerate() {
             let (kind, file, architecture, bytes) = match *image {
                 Image::Cubin { architecture, bytes } => ("elf", format!("{index}.cubin"), architecture, bytes),
                 Image::Ptx { architecture, bytes } => ("ptx", format!("{index}.ptx"), architecture, bytes),
             };
-            arguments.push(format!("--image3=kind={kind},sm={architecture},file={file}"));
-            inputs.push((file, bytes));
+            command.arg(format!("--image3=kind={kind},sm={architecture},file={file}"));
+            fs::write(directory.path().join(file), bytes).context("cannot write a temporary file")?;
         }
-        Ok(self.run("fatbinary", &arguments, &inputs)?.0)
-    }
-
-    /// Returns the file `output` that the tool wrote, and what it printed.
-    fn run(
-        &self,
-        tool: &str,
-        arguments: &[impl AsRef<std::ffi::OsStr>],
-        inputs: &[(String, &[u8])],
-    ) -> Result<(Vec<u8>, String)> {
-        let directory = tempfile::tempdir().context("cannot create a temporary directory")?;
-        for (name, bytes) in inputs {
-            fs::write(directory.path().join(name), bytes)?;
-        }
-        let program = self.tool(tool);
-        let output = Command::new(&program).args(arguments).current_dir(&directory).output();
-        let output = output.with_context(|| format!("cannot run {}", program.display()))?;
-        let log = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-        ensure!(output.status.success(), "{tool} failed ({}):\n{}", output.status, log.trim_end());
-        Ok((fs::read(directory.path().join("output")).with_context(|| format!("{tool} wrote no output"))?, log))
+        let output = command.output().with_context(|| format!("cannot run {}", program.display()))?;
+        let log = String::from_utf8_lossy(&output.stderr);
+        ensure!(output.status.success(), "fatbinary failed ({}):\n{}", output.status, log.trim_end());
+        fs::read(directory.path().join("output")).context("fatbinary wrote no output")
     }
 }
 
