@@ -517,7 +517,7 @@ pub enum StmtKind {
     },
     RangeFor {
         init: Option<Box<Stmt>>,
-        variable: P<TypeExpr>,
+        variable: P<SimpleDeclaration>,
         range: P<Expr>,
         body: Box<Stmt>,
     },
@@ -561,7 +561,7 @@ pub enum Condition {
 #[derive(Debug)]
 pub struct Handler {
     /// Absent for `catch (...)`.
-    pub param: Option<P<TypeExpr>>,
+    pub param: Option<P<SimpleDeclaration>>,
     pub block: P<Block>,
 }
 

@@ -102,22 +102,22 @@ impl Tokens<'_> {
         let mut index = open + 1;
         loop {
             let token = self.get(index);
+            let follows_dependent = is_dependent;
+            is_dependent &= matches!(token.kind, Ident | ColonColon);
             match token.kind {
                 Ident if self.kind(index - 1) != ColonColon => is_dependent = parameters.contains(&token.text),
-                KwTemplate => is_dependent = false,
                 KwOperator if matches!(self.kind(index + 1), Lt | Gt | Shr | Eq) => index += 1,
                 Lt if depth == MAX_ANGLE_DEPTH => return AngleEnd::None,
                 Lt => {
                     let before = self.kind(index - 1);
                     let is_cast = matches!(before, KwStaticCast | KwConstCast | KwDynamicCast | KwReinterpretCast);
-                    depth += usize::from(is_cast || before == KwTemplate || (before == Ident && !is_dependent));
+                    depth += usize::from(is_cast || before == KwTemplate || (before == Ident && !follows_dependent));
                 }
                 Gt | Shr => {
                     depth = depth.saturating_sub(if token.kind == Gt { 1 } else { 2 });
                     if depth == 0 {
                         return AngleEnd::Exact(index + 1);
                     }
-                    is_dependent = false;
                     closers.push((index + 1, depth));
                 }
                 LParen | LBracket => index = self.after_group(index) - 1,

@@ -226,9 +226,7 @@ impl Parser<'_> {
         if context == DeclarationContext::Block && !is_plain && (!is_function || self.entered.len() > entered) {
             return self.invalid(declarator.loc.token as usize, "this name cannot be declared in a function");
         }
-        let init = Initializer::None;
-        let mut result =
-            InitDeclarator { declarator, init, bit_width: None, requires: None, is_override: false, is_final: false };
+        let mut result = InitDeclarator::plain(declarator);
         if is_function && !specs.flags.contains(Specifiers::TYPEDEF) {
             self.scoped(|parser| parser.function_rest(&mut result, context))?;
         } else {
@@ -378,6 +376,13 @@ impl Parser<'_> {
         let pack = self.eat_expansion(start);
         self.node(SyntaxKind::MemberInit, start);
         Ok(MemberInit { target, init, pack, loc })
+    }
+}
+
+impl InitDeclarator {
+    pub(super) fn plain(declarator: Declarator) -> InitDeclarator {
+        let init = Initializer::None;
+        InitDeclarator { declarator, init, bit_width: None, requires: None, is_override: false, is_final: false }
     }
 }
 

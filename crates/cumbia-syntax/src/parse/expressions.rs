@@ -175,7 +175,14 @@ impl Parser<'_> {
                 _ if matches!(ty.declarator.ops.last(), Some(DeclaratorOp::Function(_))) => false,
                 (Likelihood::Yes, next) => can_follow(next) && parser.nth(1) != Ellipsis,
                 (_, PlusPlus | MinusMinus) => matches!(parser.nth(1), Ident | LParen),
-                (_, LParen) => ty.declarator.ops.iter().any(|op| !matches!(op, DeclaratorOp::Array(_))),
+                (_, LParen) => {
+                    // `(f)(a)` is a call, but no call's arguments are followed by an operand.
+                    let after = parser.tokens.kind(parser.tokens.after_group(parser.at.index));
+                    starts_only_operand(after)
+                        || (can_follow(after)
+                            && parser.parenthesized_type()? == Likelihood::Yes
+                            && parser.trusts_unknown_types())
+                }
                 (_, next) => starts_only_operand(next) || matches!(next, LBrace | ColonColon),
             };
             if is_cast { Ok(ty) } else { parser.invalid(ty.specs.loc.token as usize, "expected an expression") }

@@ -36,12 +36,9 @@ impl Parser<'_> {
         let name = Some(P::new(Name { is_global: false, qualifiers: Vec::new(), last }));
         let ops = vec![DeclaratorOp::Function(P::new(function))];
         let declarators = vec![InitDeclarator {
-            declarator: Declarator { name, ops, loc, ..Declarator::default() },
             init: Initializer::Body(BodySource::Tokens(body)),
-            bit_width: None,
             requires,
-            is_override: false,
-            is_final: false,
+            ..InitDeclarator::plain(Declarator { name, ops, loc, ..Declarator::default() })
         }];
         let kind = DeclarationKind::Simple(P::new(SimpleDeclaration { specs, declarators }));
         let call_operator = P::new(Declaration { headers, kind, loc });

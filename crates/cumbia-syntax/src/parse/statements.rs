@@ -260,9 +260,9 @@ impl Parser<'_> {
             self.expect(Colon)?;
             let range = self.expression_or_list()?;
             self.expect(RParen)?;
-            self.declare_object(&variable.declarator, NameKind::Value);
+            let variable = self.head_variable(variable);
             let body = self.substatement(Timing::Later)?;
-            return Ok(StmtKind::RangeFor { init, variable: P::new(variable), range, body });
+            return Ok(StmtKind::RangeFor { init, variable, range, body });
         }
         let condition = self.unless_at(Semi, Self::condition)?;
         self.expect(Semi)?;
@@ -285,13 +285,18 @@ impl Parser<'_> {
         Ok(handlers)
     }
 
-    fn caught(&mut self) -> Parse<Option<P<TypeExpr>>> {
+    fn caught(&mut self) -> Parse<Option<P<SimpleDeclaration>>> {
         if self.eat(Ellipsis) {
             return Ok(None);
         }
         let (ty, _) = self.type_with_declarator(SpecifiersOf::Type, Naming::Parameter, Certainty::Certain)?;
-        self.declare_object(&ty.declarator, NameKind::Value);
-        Ok(Some(P::new(ty)))
+        Ok(Some(self.head_variable(ty)))
+    }
+
+    /// Declares the variable of a range `for` or a handler, which has no initializer of its own.
+    fn head_variable(&mut self, TypeExpr { specs, declarator }: TypeExpr) -> P<SimpleDeclaration> {
+        self.declare_object(&declarator, NameKind::Value);
+        P::new(SimpleDeclaration { specs, declarators: vec![InitDeclarator::plain(declarator)] })
     }
 
     fn asm(&mut self) -> Parse<Asm> {
