@@ -452,11 +452,11 @@ impl Engine<'_> {
             }
             Builtin::HasInclude => number(self.has_include(name, Search::FromStart).into()),
             Builtin::HasIncludeNext => number(self.has_include(name, Search::Onward).into()),
-            Builtin::HasBuiltin | Builtin::HasAttribute => {
+            Builtin::HasIntrinsic | Builtin::HasAttribute => {
                 let operand = self.operand_of(name).unwrap_or_default();
                 let words: SmallVec<[&str; 3]> = operand.iter().map(|located| located.token.text.as_str()).collect();
                 number(match (builtin, words.as_slice()) {
-                    (Builtin::HasBuiltin, [name]) => features::has_builtin(name).into(),
+                    (Builtin::HasIntrinsic, [name]) => features::has_builtin(name).into(),
                     (Builtin::HasAttribute, [name]) => features::attribute_version(None, name).into(),
                     (Builtin::HasAttribute, [scope, "::", name]) => {
                         features::attribute_version(Some(scope), name).into()

@@ -33,7 +33,7 @@ pub(crate) enum Builtin {
     Pragma,
     HasInclude,
     HasIncludeNext,
-    HasBuiltin,
+    HasIntrinsic,
     HasAttribute,
 }
 
@@ -47,7 +47,7 @@ impl Builtin {
         ("_Pragma", Builtin::Pragma),
         ("__has_include", Builtin::HasInclude),
         ("__has_include_next", Builtin::HasIncludeNext),
-        ("__has_builtin", Builtin::HasBuiltin),
+        ("__has_builtin", Builtin::HasIntrinsic),
         ("__has_attribute", Builtin::HasAttribute),
         ("__has_cpp_attribute", Builtin::HasAttribute),
         ("__has_c_attribute", Builtin::HasAttribute),

@@ -5,10 +5,10 @@ use cumbia_source::{Dialect, FileId, LineIndex, Standard};
 use cumbia_syntax::ast::{Declaration, DeclarationKind, Id, Name, Specifiers, TypeSpec};
 use cumbia_syntax::parse::{self, DeclarationContext, Input};
 use cumbia_syntax::{IndexName, ItemId, NoNames, outline};
-use cumbia_toolkit::{Host, Toolkit};
+use cumbia_toolkit::{Host, Network, Toolkit};
 
 fn check(headers: &[&str], standard: Standard, is_device: bool) {
-    let toolkit = Toolkit::find(None).unwrap().expect("run `cargo xtask test`, which installs the CUDA toolkit");
+    let toolkit = Toolkit::find_or_install(None, Network::Allowed).unwrap();
     let arch = CudaArch { number: 75, suffix: None };
     let options = Options {
         dialect: Dialect { standard, is_strict: false },
