@@ -34,7 +34,7 @@ pub fn preprocess(main: FileId, options: &Options, files: &dyn Files, cache: &Ca
         token_count: 0,
         error_count: 0,
         opened: FxHashMap::default(),
-        output: SegmentBuilder::default(),
+        output: SegmentBuilder::new(),
         segments: Vec::new(),
         is_reusable: true,
         is_stopped: false,

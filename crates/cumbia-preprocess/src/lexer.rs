@@ -3,6 +3,8 @@
 //! The result depends on neither macros nor options, so one lexed file serves every view. Keywords stay
 //! identifiers, and what cannot be a token becomes `Unknown`, which is an error only if it is not skipped.
 
+use std::cell::RefCell;
+
 use cumbia_source::{Symbol, Token, TokenFlags, TokenKind, sym};
 
 /// Tokens, ended by `Eof`, and the offset of each.
@@ -15,6 +17,11 @@ pub(crate) struct Lexed {
 }
 
 pub(crate) fn lex(text: &[u8]) -> Lexed {
+    thread_local!(static RECENT: RefCell<RecentWords> = RefCell::new(RecentWords::new()));
+    RECENT.with_borrow_mut(|recent| lex_with(text, recent))
+}
+
+fn lex_with(text: &[u8], recent: &mut RecentWords) -> Lexed {
     let capacity = text.len() / 16 + 4;
     let mut lexed = Lexed {
         tokens: Vec::with_capacity(capacity),
@@ -62,9 +69,14 @@ pub(crate) fn lex(text: &[u8]) -> Lexed {
             }
             _ => {}
         }
-        let expects_header = byte == b'<' && !flags.contains(TokenFlags::LINE_START) && expects_header(&lexed.tokens);
-        let (token, end) =
-            expects_header.then(|| header_name(text, offset)).flatten().unwrap_or_else(|| token(text, offset));
+        let special = match byte {
+            b'a'..=b'z' | b'A'..=b'Z' | b'_' => recent.short_word(text, offset),
+            b'<' if !flags.contains(TokenFlags::LINE_START) && expects_header(&lexed.tokens) => {
+                header_name(text, offset)
+            }
+            _ => None,
+        };
+        let (token, end) = special.unwrap_or_else(|| token(text, offset));
         if token.kind == TokenKind::Hash && flags.contains(TokenFlags::LINE_START) {
             lexed.directives.push(lexed.tokens.len() as u32);
         }
@@ -76,6 +88,34 @@ pub(crate) fn lex(text: &[u8]) -> Lexed {
     lexed.tokens.push(Token { flags: line_start, ..Token::EOF });
     lexed.starts.push(text.len() as u32);
     lexed
+}
+
+/// Short identifiers by their bytes. A hit costs one access to memory, where the interner makes three in a row.
+struct RecentWords(Box<[(u128, Symbol)]>);
+
+impl RecentWords {
+    const BITS: u32 = 12;
+
+    fn new() -> RecentWords {
+        RecentWords(vec![(0, sym::EMPTY); 1 << Self::BITS].into())
+    }
+
+    /// The identifier at `start`, if it is plain ASCII and fits in 16 bytes.
+    #[inline(always)]
+    fn short_word(&mut self, text: &[u8], start: usize) -> Option<(Token, usize)> {
+        let window: &[u8; 17] = text[start..].first_chunk()?;
+        let length = window.iter().position(|&byte| !IS_WORD_BYTE[byte as usize])?;
+        if matches!(window[length], b'"' | b'\'' | b'\\' | 0x80..) {
+            return None;
+        }
+        let key = u128::from_le_bytes(*window.first_chunk()?) << (128 - 8 * length);
+        let hash = (key as u64 ^ ((key >> 64) as u64).rotate_left(29)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let slot = &mut self.0[(hash >> (64 - Self::BITS)) as usize];
+        if slot.0 != key {
+            *slot = (key, Symbol::intern_bytes(&window[..length]));
+        }
+        Some((Token::new(TokenKind::Ident, slot.1), start + length))
+    }
 }
 
 /// The token that `text` spells, if it is exactly one.

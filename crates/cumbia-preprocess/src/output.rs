@@ -155,6 +155,17 @@ pub(crate) struct SegmentBuilder {
 }
 
 impl SegmentBuilder {
+    /// Has room for the headers that nearly every unit includes. Memory costs nothing until it is touched, while a
+    /// buffer that grows touches twice its size.
+    pub(crate) fn new() -> SegmentBuilder {
+        const ROOM: usize = 1 << 19;
+        SegmentBuilder {
+            tokens: Vec::with_capacity(ROOM),
+            spellings: Vec::with_capacity(ROOM),
+            ..SegmentBuilder::default()
+        }
+    }
+
     pub(crate) fn len(&self) -> usize {
         self.tokens.len()
     }
@@ -176,15 +187,16 @@ impl SegmentBuilder {
         self.pragmas.push((self.len() as u32, pragma));
     }
 
-    /// Takes what was built so far. The token buffer keeps its capacity for the next segment.
+    /// Takes what was built so far. The buffers keep their capacity for the next segment.
     pub(crate) fn finish(&mut self, is_system: bool) -> Arc<Segment> {
-        let tokens = Arc::from(self.tokens.as_slice());
+        let (tokens, spellings) = (Arc::from(self.tokens.as_slice()), self.spellings.clone());
         self.tokens.clear();
+        self.spellings.clear();
         Arc::new(Segment {
             tokens,
             pragmas: std::mem::take(&mut self.pragmas),
             is_system,
-            spellings: std::mem::take(&mut self.spellings),
+            spellings,
             expansions: std::mem::take(&mut self.expansions),
             diagnostics: std::mem::take(&mut self.diagnostics),
             files: std::mem::take(&mut self.files),

@@ -320,14 +320,23 @@ impl Parser<'_> {
                 asm.is_extended = true;
                 match section {
                     _ if !matches!(parser.kind(), StringLit | LBracket) => {}
-                    1 => asm.outputs = parser.separated(Self::asm_operand)?,
-                    2 => asm.inputs = parser.separated(Self::asm_operand)?,
+                    1 => asm.outputs = parser.asm_operands()?,
+                    2 => asm.inputs = parser.asm_operands()?,
                     3 => asm.clobbers = parser.separated(|parser| Ok(Symbol::intern_bytes(&parser.plain_string()?)))?,
                     _ => break,
                 }
             }
             Ok(asm)
         })
+    }
+
+    /// nvcc lets the commas between them be left out.
+    fn asm_operands(&mut self) -> Parse<Vec<AsmOperand>> {
+        let mut operands = vec![self.asm_operand()?];
+        while self.eat(Comma) || self.kind() == StringLit {
+            operands.push(self.asm_operand()?);
+        }
+        Ok(operands)
     }
 
     fn asm_operand(&mut self) -> Parse<AsmOperand> {

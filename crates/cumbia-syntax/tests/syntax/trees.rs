@@ -125,7 +125,7 @@ for (auto& [a, b] : {c, d}) {}
 switch (a) case 1 ... 2: default: [[fallthrough]];
 do goto out; while (T{a});
 try {} catch (const T& e) {} catch (...) {}
-asm volatile("mov" : [r] "=r"(a) :: "memory");
+asm volatile("mov" : [r] "=r"(a) "=r"(b) :: "memory");
 return ({ a; });
 "#,
         expect![[r#"
@@ -135,7 +135,7 @@ return ({ a; });
             SwitchStmt«switch ( a ) LabeledStmt«case 1 ... 2 : default : EmptyStmt«Attributes«[ [ fallthrough ] ]» ;»»»
             DoStmt«do JumpStmt«goto out ;» while ( ConstructExpr«T ListExpr«{ a }»» ) ;»
             TryStmt«try Block«{ }» Handler«catch ( const T Declarator«& e» ) Block«{ }»» Handler«catch ( ... ) Block«{ }»»»
-            AsmStmt«asm volatile ( "mov" : [ r ] "=r" ( a ) :: "memory" ) ;»
+            AsmStmt«asm volatile ( "mov" : [ r ] "=r" ( a ) "=r" ( b ) :: "memory" ) ;»
             JumpStmt«return StatementsExpr«( Block«{ ExprStmt«a ;» }» )» ;»
         "#]],
     );
