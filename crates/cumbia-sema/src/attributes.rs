@@ -1,0 +1,142 @@
+//! Reads the attributes that change meaning. The others, hints and warnings, are passed over.
+
+use cumbia_rules::Visibility;
+
+use crate::prelude::*;
+
+/// What `aligned` with no argument means on x86-64.
+const LARGEST_ALIGNMENT: u32 = 16;
+
+impl Checker {
+    /// Attributes whose arguments are dependent are left out, to be read again for each specialization.
+    pub(crate) fn attributes(&mut self, lists: &[&[ast::Attribute]]) -> Checked<Attrs> {
+        let mut attrs = Attrs::default();
+        for attribute in lists.iter().copied().flatten() {
+            attrs.flags |= flag(attribute.name.as_str());
+            match attribute.name.as_str() {
+                "aligned" if attribute.args.is_empty() => attrs.align = attrs.align.max(Some(LARGEST_ALIGNMENT)),
+                "aligned" => {
+                    for align in self.integer_arguments(attribute)?.into_iter().filter(|&align| align != 0) {
+                        if !align.is_power_of_two() {
+                            bail!(self, attribute.loc, "alignment", "an alignment must be a power of two");
+                        }
+                        attrs.align = attrs.align.max(Some(align));
+                    }
+                }
+                "launch_bounds" => attrs.launch_bounds = self.integer_arguments(attribute)?,
+                "visibility" => {
+                    let word = strings(attribute).next().unwrap_or_default();
+                    let visibility = Visibility::parse(word.as_str());
+                    attrs.visibility = Some(
+                        visibility
+                            .ok_or_else(|| error!(self, attribute.loc, "visibility", "unknown visibility '{word}'"))?,
+                    );
+                }
+                "section" => attrs.section = strings(attribute).next(),
+                "abi_tag" => attrs.abi_tags.extend(strings(attribute)),
+                name @ ("cleanup" | "alias" | "ifunc" | "init_priority" | "cluster_dims" | "block_size" | "maxnreg"
+                | "weakref")
+                    if !self.is_system(attribute.loc) =>
+                {
+                    return Err(self.unsupported(attribute.loc, &format!("the `{name}` attribute is")));
+                }
+                _ => {}
+            }
+        }
+        Ok(attrs)
+    }
+
+    pub(crate) fn syntax_attributes(&mut self, syntax: &Syntax) -> Checked<Attrs> {
+        let mut attrs = self.attributes(&[&syntax.specs().attributes, &syntax.declarator().attributes])?;
+        attrs.asm_label = syntax.declarator().asm_label;
+        attrs.visibility = attrs.visibility.or_else(|| Visibility::parse(self.item()?.visibility?.as_str()));
+        Ok(attrs)
+    }
+
+    fn integer_arguments(&mut self, attribute: &ast::Attribute) -> Checked<Vec<u32>> {
+        if self.scope().is_dependent {
+            return Ok(Vec::new());
+        }
+        let mut values = Vec::new();
+        for arg in self.with_evaluation(false, |checker| checker.expr_list(&attribute.args))? {
+            let arg = self.integer_operand(arg)?;
+            let value = u32::try_from(self.constant_int(&arg)?);
+            values.push(value.map_err(|_| {
+                error!(self, arg.loc, "attribute", "this argument of `{}` is out of range", attribute.name)
+            })?);
+        }
+        Ok(values)
+    }
+
+    /// Applies the attributes that change the declared type.
+    pub(crate) fn attributed_type(
+        &mut self,
+        mut ty: Type,
+        specs: &ast::DeclSpecs,
+        declarator: &ast::Declarator,
+    ) -> Checked<Type> {
+        for attribute in specs.attributes.iter().chain(&declarator.attributes) {
+            match attribute.name.as_str() {
+                "vector_size" | "ext_vector_type" => {
+                    return Err(self.unsupported(attribute.loc, "GNU vector types are"));
+                }
+                "mode" => {
+                    let mode = match attribute.args.first().map(|arg| &arg.kind) {
+                        Some(ast::ExprKind::Name(name)) => {
+                            name.as_identifier().unwrap_or_default().as_str().trim_matches('_')
+                        }
+                        _ => "",
+                    };
+                    let (signed, unsigned) = match mode {
+                        "QI" | "byte" => (Builtin::SignedChar, Builtin::UnsignedChar),
+                        "HI" => (Builtin::Short, Builtin::UnsignedShort),
+                        "SI" => (Builtin::Int, Builtin::UnsignedInt),
+                        "DI" | "word" | "pointer" => (Builtin::Long, Builtin::UnsignedLong),
+                        "TI" => (Builtin::Int128, Builtin::UnsignedInt128),
+                        "TC" => {
+                            ty = self.intern_type(TypeKind::Complex(Builtin::Float128));
+                            continue;
+                        }
+                        _ => return Err(self.unsupported(attribute.loc, &format!("the machine mode `{mode}` is"))),
+                    };
+                    ty = Type::builtin(if self.is_signed(ty) { signed } else { unsigned }).with_cv(ty.cv());
+                }
+                _ => {}
+            }
+        }
+        Ok(ty)
+    }
+}
+
+fn strings(attribute: &ast::Attribute) -> impl Iterator<Item = Symbol> {
+    attribute.args.iter().filter_map(|arg| match &arg.kind {
+        ast::ExprKind::String(bytes, _) => Some(Symbol::intern_bytes(bytes)),
+        _ => None,
+    })
+}
+
+fn flag(name: &str) -> AttrFlags {
+    match name {
+        "host" => AttrFlags::HOST,
+        "device" => AttrFlags::DEVICE,
+        "global" => AttrFlags::GLOBAL,
+        "shared" => AttrFlags::SHARED,
+        "constant" => AttrFlags::CONSTANT,
+        "managed" => AttrFlags::MANAGED,
+        "device_builtin" => AttrFlags::DEVICE_BUILTIN,
+        "grid_constant" => AttrFlags::GRID_CONSTANT,
+        "always_inline" => AttrFlags::ALWAYS_INLINE,
+        "noinline" => AttrFlags::NOINLINE,
+        "noreturn" => AttrFlags::NORETURN,
+        "nothrow" => AttrFlags::NOTHROW,
+        "used" => AttrFlags::USED,
+        "weak" => AttrFlags::WEAK,
+        "gnu_inline" => AttrFlags::GNU_INLINE,
+        "constructor" => AttrFlags::CONSTRUCTOR,
+        "destructor" => AttrFlags::DESTRUCTOR,
+        "packed" => AttrFlags::PACKED,
+        "no_unique_address" => AttrFlags::NO_UNIQUE_ADDRESS,
+        "returns_twice" => AttrFlags::RETURNS_TWICE,
+        _ => AttrFlags::empty(),
+    }
+}
