@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cumbia_source::{Diagnostic, Span, Symbol, TokenFlags, TokenKind, sym};
+use cumbia_source::{Diagnostic, FileId, Span, Symbol, TokenFlags, TokenKind, sym};
 
 use crate::engine::Engine;
 use crate::include::{HeaderName, Search};
@@ -86,7 +86,10 @@ impl Engine<'_> {
                 _ => true,
             };
             match self.frame.file.group_end(hash) {
-                Some(end) if !holds => hash = end,
+                Some(end) if !holds => {
+                    self.note_skipped(hash, end);
+                    hash = end;
+                }
                 _ => return,
             }
         }
@@ -94,11 +97,24 @@ impl Engine<'_> {
     }
 
     fn skip_other_groups(&mut self, mut hash: usize) {
-        let file = &self.frame.file;
-        while let Some(end) = file.group_end(hash) {
+        while let Some(end) = self.frame.file.group_end(hash) {
+            self.note_skipped(hash, end);
             hash = end;
         }
+        let file = &self.frame.file;
         self.frame.index = if file.tokens[hash].kind == TokenKind::Eof { hash } else { file.next_line(hash) };
+    }
+
+    /// Notes the lines between two directives.
+    fn note_skipped(&mut self, hash: usize, end: usize) {
+        let file = &self.frame.file;
+        if self.macros.is_recording() || file.id == FileId::NONE {
+            return;
+        }
+        let end = file.located(end).at.start;
+        let last = file.located(file.next_line(hash) - 1).span().end.min(end);
+        let rest = memchr::memchr(b'\n', &file.text[last as usize..end as usize]);
+        self.output.skipped.push(Span::new(file.id, rest.map_or(end, |length| last + length as u32), end));
     }
 
     pub(crate) fn is_defined(&mut self, name: Symbol) -> bool {
@@ -190,7 +206,7 @@ fn parse_definition(mut tokens: Vec<Located>, is_system: bool) -> Result<Definit
     if let Some(first) = body.first_mut() {
         *first = with_spacing(*first, TokenFlags::empty());
     }
-    if name_span.file == cumbia_source::FileId::NONE {
+    if name_span.file == FileId::NONE {
         body.iter_mut().for_each(|located| *located = Located::synthetic(located.token));
     }
     let has_paste = body.iter().any(|located| located.token.kind == TokenKind::HashHash);

@@ -4,6 +4,7 @@
 //! identifiers, and what cannot be a token becomes `Unknown`, which is an error only if it is not skipped.
 
 use std::cell::RefCell;
+use std::ops::Range;
 
 use cumbia_source::{Symbol, Token, TokenFlags, TokenKind, sym};
 
@@ -18,10 +19,17 @@ pub(crate) struct Lexed {
 
 pub(crate) fn lex(text: &[u8]) -> Lexed {
     thread_local!(static RECENT: RefCell<RecentWords> = RefCell::new(RecentWords::new()));
-    RECENT.with_borrow_mut(|recent| lex_with(text, recent))
+    RECENT.with_borrow_mut(|recent| lex_with(text, recent, |_| {}))
 }
 
-fn lex_with(text: &[u8], recent: &mut RecentWords) -> Lexed {
+/// The bytes of each comment, with its delimiters.
+pub fn comments(text: &[u8]) -> Vec<Range<usize>> {
+    let mut comments = Vec::new();
+    lex_with(text, &mut RecentWords::new(), |comment| comments.push(comment));
+    comments
+}
+
+fn lex_with(text: &[u8], recent: &mut RecentWords, mut on_comment: impl FnMut(Range<usize>)) -> Lexed {
     let capacity = text.len() / 16 + 4;
     let mut lexed = Lexed {
         tokens: Vec::with_capacity(capacity),
@@ -62,6 +70,7 @@ fn lex_with(text: &[u8], recent: &mut RecentWords) -> Lexed {
                     _ => None,
                 };
                 if let Some(end) = end {
+                    on_comment(offset..end);
                     flags |= TokenFlags::LEADING_SPACE;
                     offset = end;
                     continue;

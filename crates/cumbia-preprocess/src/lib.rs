@@ -25,5 +25,6 @@ pub use cache::Cache;
 pub use engine::preprocess;
 pub use escape::{Encoding, QuotedLiteral};
 pub use files::{DiskFiles, Files, MemoryFiles};
+pub use lexer::comments;
 pub use options::{CudaArch, CudaOptions, GccVersion, MacroOption, Options};
 pub use output::{Position, Pragma, Preprocessed, Segment};

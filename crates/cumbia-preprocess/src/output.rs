@@ -35,6 +35,8 @@ pub struct Segment {
     /// Each pragma with the index of the token that follows it.
     pub pragmas: Vec<(u32, Pragma)>,
     pub is_system: bool,
+    /// The text that conditionals left out. Empty in a system segment.
+    pub skipped: Vec<Span>,
     spellings: Vec<Spelling>,
     expansions: Vec<Expansion>,
     diagnostics: Vec<Diagnostic>,
@@ -64,6 +66,7 @@ impl PartialEq for Segment {
         self.is_system == other.is_system
             && self.tokens == other.tokens
             && self.pragmas == other.pragmas
+            && self.skipped == other.skipped
             && self.spellings == other.spellings
             && self.expansions == other.expansions
             && self.diagnostics == other.diagnostics
@@ -152,6 +155,7 @@ pub(crate) struct SegmentBuilder {
     pragmas: Vec<(u32, Pragma)>,
     pub(crate) diagnostics: Vec<Diagnostic>,
     pub(crate) files: Vec<FileId>,
+    pub(crate) skipped: Vec<Span>,
 }
 
 impl SegmentBuilder {
@@ -196,6 +200,7 @@ impl SegmentBuilder {
             tokens,
             pragmas: std::mem::take(&mut self.pragmas),
             is_system,
+            skipped: std::mem::take(&mut self.skipped),
             spellings,
             expansions: std::mem::take(&mut self.expansions),
             diagnostics: std::mem::take(&mut self.diagnostics),

@@ -281,3 +281,13 @@ fn a_header_is_reused_while_what_it_read_holds() {
     "#]]
     .assert_eq(&log);
 }
+
+#[test]
+fn skipped_text_and_comments_are_reported() {
+    let text = "#if 0 // a\nb\n#elif 1\nc \"/*\" /* d */\n#else\ne\n#endif";
+    let view = run(&MemoryFiles::from_fixture(text), &options(), &Cache::default());
+    let skipped = view.segments.iter().flat_map(|segment| &segment.skipped).map(|span| &text[span.range()]);
+    assert_eq!(skipped.collect::<Vec<_>>(), ["\nb\n", "\ne\n"]);
+    let comments = cumbia_preprocess::comments(text.as_bytes()).into_iter().map(|range| &text[range]);
+    assert_eq!(comments.collect::<Vec<_>>(), ["// a", "/* d */"]);
+}

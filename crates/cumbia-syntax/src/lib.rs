@@ -14,4 +14,4 @@ mod tree;
 pub use oracle::{NameKind, NoNames, Oracle, Qualifier};
 pub use outline::{IndexName, ItemKind};
 pub use skeleton::{Item, ItemId, Namespace, NamespaceId, Outlined, Positions, Skeleton, outline};
-pub use tree::{Cuda, SyntaxKind, SyntaxNode, SyntaxToken};
+pub use tree::{Cuda, SyntaxKind, SyntaxNode, SyntaxToken, SyntaxTree};

@@ -20,10 +20,12 @@ mod tags;
 mod templates;
 mod whole;
 
-use cumbia_source::{Diagnostic, Standard, Symbol, Token};
+use cumbia_preprocess::Preprocessed;
+use cumbia_source::{Diagnostic, FileId, Standard, Symbol, Token};
 
 use crate::ast::{Declaration, Expr, FunctionBody, Loc, P, Stmt, TokenRange};
-use crate::{NoNames, Oracle, SyntaxNode};
+use crate::tree::{Leaf, build};
+use crate::{NoNames, Oracle, SyntaxKind, SyntaxTree};
 use cursor::Parser;
 use whole::{Nested, Reading};
 
@@ -93,10 +95,28 @@ pub fn check_function_body(input: Input<'_>) -> Vec<Diagnostic<Loc>> {
     whole::read(input, Nested::FunctionBody, Reading::Check, &mut NoNames).errors
 }
 
-/// The lossless tree of namespace-scope text. What `oracle` does not know is guessed.
-pub fn tree(input: Input<'_>, oracle: &mut dyn Oracle) -> Parsed<SyntaxNode> {
-    let Parsed { node, end, errors } = whole::read(input, Nested::Items, Reading::Tree, oracle);
-    Parsed { node: crate::tree::build(input.tokens, input.range.start as usize..end as usize, node), end, errors }
+/// The lossless tree of `file`, one of the user's files in `view`. What `oracle` does not know is guessed.
+pub fn tree(view: &Preprocessed, file: FileId, text: &[u8], standard: Standard, oracle: &mut dyn Oracle) -> SyntaxTree {
+    let (mut tokens, mut positions) = (Vec::new(), Vec::new());
+    for segment in view.segments.iter().filter(|segment| !segment.is_system) {
+        tokens.extend_from_slice(&segment.tokens);
+        positions.extend((0..segment.tokens.len() as u32).map(|token| segment.position(token)));
+    }
+    let mut leaves: Vec<Leaf> = Vec::new();
+    for (token, position) in positions.iter().enumerate() {
+        let span = position.expansion.unwrap_or(position.spelling);
+        let is_next = leaves.last().is_none_or(|last| last.bytes.end <= span.range().start);
+        if span.file == file && is_next && span.start < span.end && span.range().end <= text.len() {
+            let kind = position.expansion.map_or(SyntaxKind::of_token(tokens[token].kind), |_| SyntaxKind::MacroCall);
+            leaves.push(Leaf { token, kind, bytes: span.range() });
+        }
+    }
+    let input =
+        Input { tokens: &tokens, range: TokenRange { end: tokens.len() as u32, ..TokenRange::default() }, standard };
+    let Parsed { node, errors, .. } = whole::read(input, Nested::Items, Reading::Tree, oracle);
+    let span = |loc: Loc| positions.get(loc.token as usize).or(positions.last()).copied().unwrap_or_default().span();
+    let errors = errors.into_iter().map(|error| error.map_locations(span)).collect();
+    SyntaxTree { root: build(text, &leaves, node), errors }
 }
 
 fn run<T>(input: Input<'_>, oracle: &mut dyn Oracle, rule: impl FnOnce(&mut Parser<'_>) -> T) -> Parsed<T> {

@@ -1,17 +1,15 @@
 //! Bad text gives one clear error for each fault, and never a panic or a hang.
 
+use cumbia_syntax::outline;
 use cumbia_syntax::parse::{self, DeclarationContext};
-use cumbia_syntax::{NoNames, outline};
 use expect_test::{Expect, expect};
 
-use crate::{Conventions, input, spell, tokens, view};
+use crate::{input, spell, tokens, tree, view};
 
 fn check(text: &str, expect: Expect) {
-    let tokens = tokens(text);
-    let errors = parse::tree(input(&tokens), &mut Conventions::default()).errors;
-    let lines = errors.iter().map(|error| {
-        let at = (error.primary.at.token as usize).min(tokens.len() - 1);
-        format!("{} at `{}`: {}\n", error.code, spell(&tokens[at.saturating_sub(2)..=at]), error.message)
+    let lines = tree(text).errors.into_iter().map(|error| {
+        let end = error.primary.at.end as usize;
+        format!("{} at `{}`: {}\n", error.code, text[end.saturating_sub(8)..end].trim(), error.message)
     });
     expect.assert_eq(&lines.collect::<String>());
 }
@@ -26,17 +24,17 @@ struct S { int x y; void g() { h(1, ; int k = 2 return k; } int z }
 int main() { if (a) else b; for (int i = 0; i < 2) {} k<<<1, 2>>(a); void g() {} x = [] 1; }
 ",
         expect![[r#"
-            syntax at `a = ;`: expected an expression, found `;`
+            syntax at `nt a = ;`: expected an expression, found `;`
             syntax at `int b c`: expected `)`, found `c`
             syntax at `{ int x`: expected `;` before `y`
-            syntax at `1 , ;`: expected an expression, found `;`
-            syntax at `k = 2`: expected `;` before `return`
+            syntax at `{ h(1, ;`: expected an expression, found `;`
+            syntax at `nt k = 2`: expected `;` before `return`
             syntax at `} int z`: expected `;` before `}`
             syntax at `int z }`: expected `;` before `int`
-            syntax at `a ) else`: this `else` has no `if`
-            syntax at `i < 2`: expected `;` before `)`
-            syntax at `a ) ;`: expected `>>>`, found `;`
-            syntax at `( ) {`: a function cannot be defined inside another
+            syntax at `(a) else`: this `else` has no `if`
+            syntax at `0; i < 2`: expected `;` before `)`
+            syntax at `2>>(a);`: expected `>>>`, found `;`
+            syntax at `id g() {`: a function cannot be defined inside another
         "#]],
     );
 }
@@ -47,11 +45,11 @@ fn what_is_not_supported_says_so() {
         "export module m; import n; void f() { co_return; co_await a; goto *p; int a[] = {[1] = 2}; }",
         expect![[r#"
             unsupported at `export`: modules are not supported yet
-            unsupported at `m ; import`: modules are not supported yet
-            unsupported at `) { co_return`: coroutines are not supported yet
-            unsupported at `co_return ; co_await`: coroutines are not supported yet
+            unsupported at `; import`: modules are not supported yet
+            unsupported at `o_return`: coroutines are not supported yet
+            unsupported at `co_await`: coroutines are not supported yet
             unsupported at `; goto *`: a computed `goto` is not supported yet
-            unsupported at `= { [`: an array designator is not supported yet
+            unsupported at `a[] = {[`: an array designator is not supported yet
         "#]],
     );
 }
@@ -86,7 +84,7 @@ fn nesting_has_a_limit() {
         for (open, middle, close) in nestings {
             let errors = |depth| {
                 let text = format!("auto x = {}{middle}{};", open.repeat(depth), close.repeat(depth));
-                parse::tree(input(&tokens(&text)), &mut Conventions::default()).errors
+                tree(&text).errors
             };
             assert_eq!(errors(60), [], "{open}");
             assert_eq!(errors(10_000).first().map(|error| error.code), Some("limit"), "{open}");
@@ -98,11 +96,11 @@ fn nesting_has_a_limit() {
 #[test]
 fn readings_do_not_multiply_without_bound() {
     let text = format!("int x = {}+{};", "(int[".repeat(40), "])1".repeat(40));
-    assert_eq!(parse::tree(input(&tokens(&text)), &mut NoNames).errors.len(), 1);
+    assert_eq!(tree(&text).errors.len(), 1);
 }
 
 #[test]
-fn damaged_text_keeps_all_its_tokens_in_the_tree() {
+fn damaged_text_is_all_in_its_tree() {
     let original = tokens(
         r#"namespace n { template<class T, int N = (1 > 2), class... R> requires C<T> struct S : B<T<N>>, R... {
            S(int a = 1) noexcept(N) try : x{a} {} catch (...) {} operator T*() const; enum E : int { a = 1 }; int b : 2; };
@@ -127,8 +125,7 @@ fn damaged_text_keeps_all_its_tokens_in_the_tree() {
             }
         }
         let text = spell(&tokens);
-        let tree = parse::tree(input(&tokens), &mut Conventions::default()).node;
-        assert_eq!(tree.to_string(), text.replace(' ', ""));
+        assert_eq!(tree(&text).root.to_string(), text);
         parse::check_function_body(input(&tokens));
         outline(&view(&text));
     }

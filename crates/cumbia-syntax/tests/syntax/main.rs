@@ -11,8 +11,8 @@ use std::sync::Arc;
 use cumbia_preprocess::{Cache, MemoryFiles, Options, Preprocessed, preprocess};
 use cumbia_source::{Dialect, FileId, Standard, Symbol, Token};
 use cumbia_syntax::ast::{Expr, P, SourceId, TokenRange};
-use cumbia_syntax::parse::Input;
-use cumbia_syntax::{NameKind, Oracle, Qualifier};
+use cumbia_syntax::parse::{self, Input};
+use cumbia_syntax::{NameKind, Oracle, Qualifier, SyntaxTree};
 
 fn view(fixture: &str) -> Preprocessed {
     let dialect = Dialect { standard: Standard::Cxx20, is_strict: false };
@@ -24,6 +24,10 @@ fn view(fixture: &str) -> Preprocessed {
 
 fn tokens(text: &str) -> Arc<[Token]> {
     view(text).segments.iter().flat_map(|segment| segment.tokens.iter().copied()).collect()
+}
+
+fn tree(text: &str) -> SyntaxTree {
+    parse::tree(&view(text), FileId::new("/main.cu"), text.as_bytes(), Standard::Cxx20, &mut Conventions::default())
 }
 
 fn input(tokens: &[Token]) -> Input<'_> {

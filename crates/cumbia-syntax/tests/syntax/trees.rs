@@ -1,23 +1,22 @@
 //! Snapshots of lossless trees, one line for each declaration or statement.
 
-use cumbia_syntax::{SyntaxKind, SyntaxNode, parse};
+use cumbia_syntax::{SyntaxKind, SyntaxNode};
 use expect_test::{Expect, expect};
-
-use crate::{Conventions, input, tokens};
 
 /// Leaves out the nodes that hold one token, and those that only wrap a name.
 fn render(node: &SyntaxNode) -> String {
-    let parts = node.children_with_tokens().map(|child| child.as_node().map_or_else(|| child.to_string(), render));
+    let children = node.children_with_tokens().filter(|child| child.kind() != SyntaxKind::Trivia);
+    let parts = children.map(|child| child.as_node().map_or_else(|| child.to_string(), render));
     let text = parts.collect::<Vec<_>>().join(" ");
     let is_plain = matches!(node.kind(), SyntaxKind::NameExpr | SyntaxKind::Specifiers | SyntaxKind::Initializer);
     if is_plain || node.first_token() == node.last_token() { text } else { format!("{:?}«{text}»", node.kind()) }
 }
 
 fn tree(text: &str) -> SyntaxNode {
-    let tokens = tokens(text);
-    let parsed = parse::tree(input(&tokens), &mut Conventions::default());
-    assert_eq!(parsed.errors, []);
-    parsed.node
+    let tree = crate::tree(text);
+    assert_eq!(tree.errors, []);
+    assert_eq!(tree.root.to_string(), text);
+    tree.root
 }
 
 fn lines(parent: &SyntaxNode) -> String {
@@ -131,7 +130,7 @@ return ({ a; });
         expect![[r#"
             IfStmt«if ( SimpleDecl«T x = a ;» x ) ExprStmt«b ;» else IfStmt«if ( a ) Block«{ }» else ExprStmt«c ;»»»
             ForStmt«for ( SimpleDecl«int T = 0 ;» BinaryExpr«T < a» ; UnaryExpr«++ T» ) ExprStmt«BinaryExpr«T * b» ;»»
-            UnrollStmt« 2  RangeForStmt«for ( auto Declarator«& [ a , b ]» : ListExpr«{ c , d }» ) Block«{ }»»»
+            UnrollStmt«# RangeForStmt«for ( auto Declarator«& [ a , b ]» : ListExpr«{ c , d }» ) Block«{ }»»»
             SwitchStmt«switch ( a ) LabeledStmt«case 1 ... 2 : default : EmptyStmt«Attributes«[ [ fallthrough ] ]» ;»»»
             DoStmt«do JumpStmt«goto out ;» while ( ConstructExpr«T ListExpr«{ a }»» ) ;»
             TryStmt«try Block«{ }» Handler«catch ( const T Declarator«& e» ) Block«{ }»» Handler«catch ( ... ) Block«{ }»»»
@@ -192,4 +191,36 @@ extern template int get<int>(int);
             InstantiationDecl«extern template int Declarator«Name«get TemplateArgs«< int >»» Params«( int )»» ;»
         "#]],
     );
+}
+
+#[test]
+fn a_tree_holds_macros_comments_and_skipped_text() {
+    let text = "#define SQ(x) x * x\n#if 0\n?\n#endif\nint a = /* é */ SQ(b) + 1; // end";
+    expect![[r##"
+        Root@0..69
+          Trivia@0..35 "#define SQ(x) x * x\n# ..."
+          SimpleDecl@35..62
+            Specifiers@35..38
+              Keyword@35..38 "int"
+            Trivia@38..39 " "
+            Declarator@39..40
+              Name@39..40
+                Identifier@39..40 "a"
+            Trivia@40..41 " "
+            Initializer@41..61
+              Punctuator@41..42 "="
+              Trivia@42..52 " /* é */ "
+              BinaryExpr@52..61
+                BinaryExpr@52..57
+                  NameExpr@52..57
+                    Name@52..57
+                      MacroCall@52..57 "SQ(b)"
+                Trivia@57..58 " "
+                Punctuator@58..59 "+"
+                Trivia@59..60 " "
+                LiteralExpr@60..61
+                  Literal@60..61 "1"
+            Punctuator@61..62 ";"
+          Trivia@62..69 " // end"
+    "##]].assert_eq(&format!("{:#?}", tree(text)));
 }
