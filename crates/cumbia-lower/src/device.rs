@@ -1,0 +1,165 @@
+//! What the toolkit declares for the device and leaves to the compiler: built-in variables, and functions with no body.
+//!
+//! FIXME: textures and surfaces, `wmma`, and the atomics on `float2`, `float4` and 128 bits are reported as unsupported.
+
+mod atomic;
+mod math;
+mod simd;
+mod warp;
+
+use cumbia_ir::AddressSpace;
+use cumbia_sema::FieldId;
+
+use crate::prelude::*;
+
+const WARP_SIZE: i32 = 32;
+
+impl Lowering<'_, '_> {
+    fn builtin_variable_name(&self, variable: VariableId) -> Option<&'static str> {
+        let variable = &self.cx.checker[variable];
+        variable.name.filter(|_| self.cx.is_device && variable.attrs.has(AttrFlags::DEVICE_BUILTIN)).map(Symbol::as_str)
+    }
+
+    /// A temporary with the value of `threadIdx` or one of its kin.
+    pub(crate) fn builtin_variable(&mut self, variable: VariableId) -> Option<Place> {
+        let (name, ty) = (self.builtin_variable_name(variable)?, self.cx.checker[variable].ty);
+        if name == "warpSize" {
+            let size = self.b.i32(WARP_SIZE);
+            return Some(Place::new(self.spill(size), ty, 4));
+        }
+        let (register, place) = (index_register(name)?, self.temporary(ty));
+        for axis in 0..3 {
+            let (value, target) = (self.axis_register(register, axis), self.b.offset(place.pointer, 4 * axis as i64));
+            self.b.store(target, value);
+        }
+        Some(place)
+    }
+
+    /// As `builtin_variable`, for the usual case in which only one coordinate is wanted.
+    pub(crate) fn builtin_variable_field(&mut self, object: &Expr, field: FieldId) -> Option<Place> {
+        let ExprKind::Variable(variable) = object.kind else { return None };
+        let register = index_register(self.builtin_variable_name(variable)?)?;
+        let axis = Some(self.cx.checker[field].index as usize).filter(|&axis| axis < 3)?;
+        let value = self.axis_register(register, axis);
+        Some(Place::new(self.spill(value), Type::UNSIGNED, 4))
+    }
+
+    fn axis_register(&mut self, register: &str, axis: usize) -> Value {
+        self.special_register(&format!("{register}.{}", ["x", "y", "z"][axis]), ir::Type::I32)
+    }
+
+    fn special_register(&mut self, name: &str, ty: ir::Type) -> Value {
+        self.b.intrinsic(&format!("llvm.nvvm.read.ptx.sreg.{name}"), ty, &[])
+    }
+
+    /// `None`, with no code added, if the function is not known.
+    pub(crate) fn device_function(&mut self, name: &str, arguments: &[Value], result: ir::Type) -> Option<Value> {
+        let value = self
+            .device_library(name, arguments, &result)
+            .or_else(|| self.address_space_function(name, arguments))
+            .or_else(|| self.warp_function(name, arguments))
+            .or_else(|| self.device_atomic(name, arguments))
+            .or_else(|| self.simd_function(name, arguments))
+            .or_else(|| self.device_math(name, arguments, &result))?;
+        Some(if result == ir::Type::Void { self.nothing() } else { self.reinterpret(value, result, false) })
+    }
+
+    /// Reports that `name` needs a newer architecture, if it does.
+    fn require_architecture(&mut self, name: &str, oldest: u32) {
+        if let Some(arch) = self.cx.checker.target().gpu().filter(|arch| arch.number() < oldest) {
+            self.cx.error("architecture", format!("'{name}' needs sm_{oldest} or later, but the target is {arch}"));
+        }
+    }
+
+    fn device_library(&mut self, name: &str, arguments: &[Value], result: &ir::Type) -> Option<Value> {
+        Some(match (name, arguments) {
+            ("memcpy" | "memset", _) => self.memory_builtin(name, arguments)?,
+            ("printf", &[format, ref rest @ ..]) => self.device_printf(format, rest),
+            ("malloc", &[size, ..]) => self.call_runtime(name, ir::Type::PTR, &[size]),
+            ("free", &[pointer, ..]) => self.call_runtime(name, ir::Type::Void, &[pointer]),
+            ("__assert_fail", &[message, file, line, function]) => {
+                let character_size = self.b.i64(1);
+                self.call_runtime("__assertfail", ir::Type::Void, &[message, file, line, function, character_size])
+            }
+            ("__trap", []) => self.b.intrinsic("llvm.trap", ir::Type::Void, &[]),
+            ("__brkpt", _) => self.b.intrinsic("llvm.debugtrap", ir::Type::Void, &[]),
+            ("clock" | "clock64", []) => self.special_register("clock64", ir::Type::I64),
+            ("__pm0" | "__pm1" | "__pm2" | "__pm3", []) => self.special_register(&name[2..], ir::Type::I32),
+            ("__nv_bswap16_impl" | "__nv_bswap32_impl" | "__nv_bswap64_impl", [_]) => {
+                self.bit_builtin("bswap", arguments, result)?
+            }
+            // The property is only a hint to the cache.
+            ("__nv_associate_access_property_impl", &[pointer, _]) => pointer,
+            _ => return None,
+        })
+    }
+
+    /// `vprintf` takes the arguments in a buffer, each at its natural alignment.
+    fn device_printf(&mut self, format: Value, arguments: &[Value]) -> Value {
+        let (mut offsets, mut size) = (Vec::new(), 0_u64);
+        for &argument in arguments {
+            let width = self.b.type_of(argument).size();
+            offsets.push(size.next_multiple_of(width));
+            size = size.next_multiple_of(width) + width;
+        }
+        let buffer = if arguments.is_empty() { self.b.null() } else { self.b.alloca(size, 16) };
+        for (offset, &argument) in offsets.into_iter().zip(arguments) {
+            let target = self.b.offset(buffer, offset as i64);
+            self.b.store(target, argument);
+        }
+        self.call_runtime("vprintf", ir::Type::I32, &[format, buffer])
+    }
+
+    fn address_space_function(&mut self, name: &str, arguments: &[Value]) -> Option<Value> {
+        let name = if name == "__nvvm_get_smem_pointer" {
+            "cvta_generic_to_shared"
+        } else {
+            name.strip_prefix("__nv_")?.strip_suffix("_impl")?
+        };
+        let space_named = |word: &str| match &*word.to_ascii_lowercase() {
+            "global" => Some((AddressSpace::Global, "global")),
+            "shared" => Some((AddressSpace::Shared, "shared")),
+            "constant" => Some((AddressSpace::Constant, "const")),
+            "local" => Some((AddressSpace::Local, "local")),
+            _ => None,
+        };
+        if let (Some(size), &[target, source, source_size]) =
+            (name.strip_prefix("memcpy_async_shared_global_"), arguments)
+        {
+            self.require_architecture("cp.async", 80);
+            let target = self.b.cast(CastOp::AddressSpace, target, ir::Type::Pointer(AddressSpace::Shared));
+            let source = self.b.cast(CastOp::AddressSpace, source, ir::Type::Pointer(AddressSpace::Global));
+            let cache = if size == "16" { "cg" } else { "ca" };
+            let intrinsic = format!("llvm.nvvm.cp.async.{cache}.shared.global.{size}.s");
+            return Some(self.b.intrinsic(&intrinsic, ir::Type::Void, &[target, source, source_size]));
+        }
+        let &[operand] = arguments else { return None };
+        if let Some(word) = name.strip_prefix("is") {
+            return Some(self.b.intrinsic(
+                &format!("llvm.nvvm.isspacep.{}", space_named(word)?.1),
+                ir::Type::BOOL,
+                arguments,
+            ));
+        }
+        Some(match name.strip_prefix("cvta_")?.split_once("_to_")? {
+            ("generic", word) => {
+                let pointer = self.b.cast(CastOp::AddressSpace, operand, ir::Type::Pointer(space_named(word)?.0));
+                self.b.cast(CastOp::PointerToInt, pointer, ir::Type::I64)
+            }
+            (word, _) => {
+                let pointer = self.b.cast(CastOp::IntToPointer, operand, ir::Type::Pointer(space_named(word)?.0));
+                self.b.cast(CastOp::AddressSpace, pointer, ir::Type::PTR)
+            }
+        })
+    }
+}
+
+fn index_register(variable: &str) -> Option<&'static str> {
+    match variable {
+        "threadIdx" => Some("tid"),
+        "blockIdx" => Some("ctaid"),
+        "blockDim" => Some("ntid"),
+        "gridDim" => Some("nctaid"),
+        _ => None,
+    }
+}

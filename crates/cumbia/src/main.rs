@@ -1,0 +1,106 @@
+//! The `cumbia` command. `docs/command-line.md` describes it.
+
+mod arguments;
+mod messages;
+mod plan;
+mod program;
+mod watch;
+
+use std::io::Write;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+use cumbia_build::{Outcome, Session};
+use cumbia_source::{Diagnostic, Span};
+use cumbia_toolkit::Toolkit;
+
+use crate::arguments::{Command, Task, ToolkitCommand};
+use crate::messages::Messages;
+use crate::plan::Usage;
+use crate::program::Launcher;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+const SUCCESS: i32 = 0;
+const FAILURE: i32 = 1;
+const WRONG_COMMAND_LINE: i32 = 2;
+
+fn main() {
+    let status = run();
+    _ = std::io::stdout().flush();
+    // SAFETY: nothing is buffered any more. Exiting normally would run LLVM's static destructors, which take long.
+    unsafe { libc::_exit(status) }
+}
+
+/// Returns the exit status.
+fn run() -> i32 {
+    let start = Instant::now();
+    let print_panic = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        Messages::PLAIN.status("internal error: this is a bug in cumbia, not in your program");
+        print_panic(panic);
+    }));
+
+    let command = arguments::parse(std::env::args_os());
+    let messages = match &command {
+        Command::Once(task) | Command::Watch(task) => Messages {
+            format: task.flags().message_format,
+            shows_timings: task.flags().timings,
+            is_watching: matches!(command, Command::Watch(_)),
+        },
+        _ => Messages::PLAIN,
+    };
+    let result = match &command {
+        Command::Once(task) | Command::Watch(task) => perform(task, messages, start),
+        Command::Sim { command } => program::simulate(Path::new(&command[0]), &command[1..]).and_then(become_program),
+        Command::Toolkit(command) => toolkit(command),
+    };
+    result.unwrap_or_else(|error| {
+        let outcome = Outcome { diagnostics: vec![cumbia_build::failure(&error)], ..Outcome::default() };
+        messages.diagnostics(&outcome.diagnostics, &|_| None);
+        Messages { is_watching: false, shows_timings: false, ..messages }.finished(&outcome, start.elapsed());
+        if error.is::<Usage>() { WRONG_COMMAND_LINE } else { FAILURE }
+    })
+}
+
+fn perform(task: &Task, messages: Messages, start: Instant) -> Result<i32> {
+    let plan = plan::plan(task, messages.is_watching)?;
+    if task.flags().debug && !matches!(task, Task::Check { .. }) && plan.warnings.shows("debug-info") {
+        let warning = Diagnostic::warning("debug-info", "cumbia does not write debug information yet", Span::default());
+        messages.diagnostics(&[warning], &|_| None);
+    }
+    let launcher = Launcher::new(task, &plan);
+    let session = Session::new(plan)?;
+    if messages.is_watching {
+        match watch::watch(session, launcher, messages)? {}
+    }
+
+    // Freeing it piece by piece would take as long as a small build.
+    let session = Box::leak(Box::new(session));
+    let outcome = session.build();
+    messages.diagnostics(&outcome.diagnostics, &|file| session.text(file));
+    messages.finished(&outcome, start.elapsed());
+    session.end_build();
+    match launcher.zip(outcome.program.as_ref()) {
+        Some((mut launcher, program)) => become_program(launcher.command(program, messages)?),
+        None => Ok(if outcome.is_ok() { SUCCESS } else { FAILURE }),
+    }
+}
+
+/// Replaces this process, so that the program gets its signals and gives its status. Returns only on failure.
+fn become_program(mut command: std::process::Command) -> Result<i32> {
+    Err(command.exec()).context("cannot start the program")
+}
+
+fn toolkit(command: &ToolkitCommand) -> Result<i32> {
+    let toolkit = match command {
+        ToolkitCommand::Install { offline } => Toolkit::install(plan::network(*offline))?,
+        ToolkitCommand::Path { cuda_path } => Toolkit::find(cuda_path.as_deref())?
+            .context("there is no CUDA toolkit; `cumbia toolkit install` fetches one")?,
+    };
+    writeln!(std::io::stdout(), "{}", toolkit.root().display())?;
+    Ok(SUCCESS)
+}

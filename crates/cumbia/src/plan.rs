@@ -1,0 +1,276 @@
+//! Turns a task's arguments into a plan for the build, and finds the tools that it needs.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use anyhow::{Context, Result, bail, ensure};
+use cumbia_build::{CodeOptions, DeviceMath, Embedding, Goal, Input, LinkOptions, Plan, Product, Warnings};
+use cumbia_preprocess::{GccVersion, MacroOption};
+use cumbia_rules::Visibility;
+use cumbia_target::{ArchVariant, GpuArch, OptLevel, Target};
+use cumbia_toolkit::{Host, Network, Toolkit};
+
+use crate::arguments::{Arch, DefaultStream, Device, Emit, Flags, Language, Task, UNDEFINE, View};
+
+/// gcc's `-f` flags that ask for what cumbia does anyway, or only permit something.
+const HARMLESS_FEATURES: &str = "PIC pic PIE pie exceptions rtti permissive strict-aliasing no-strict-aliasing \
+    omit-frame-pointer no-omit-frame-pointer fast-math no-fast-math no-math-errno unroll-loops signed-char \
+    function-sections data-sections visibility-inlines-hidden no-common no-stack-protector diagnostics-color";
+
+/// A mistake in the command line, as opposed to one in what it names.
+#[derive(Debug)]
+pub(crate) struct Usage(String);
+
+impl std::fmt::Display for Usage {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+macro_rules! usage {
+    ($($text:tt)*) => { Usage(format!($($text)*)) };
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum FileKind {
+    Cuda,
+    Cpp,
+    Binary,
+}
+
+pub(crate) fn network(is_offline: bool) -> Network {
+    if is_offline { Network::Offline } else { Network::Allowed }
+}
+
+pub(crate) fn plan(task: &Task, is_repeated: bool) -> Result<Plan> {
+    let flags = task.flags();
+    let files =
+        flags.files.iter().map(|path| Ok((path, file_kind(path, flags.language)?))).collect::<Result<Vec<_>>>()?;
+    let (link, visibility) = features(flags)?;
+
+    // Asking the driver takes a long time where there is one.
+    let gpu = std::cell::LazyCell::new(cumbia_sim::gpu_architecture);
+    let arch = match flags.arch {
+        Some(Arch::Named(arch)) => arch,
+        _ => gpu.map_or(Ok(GpuArch::default()), closest_architecture)?,
+    };
+    let goal = match task {
+        Task::Run { device: Device::Gpu, .. } if gpu.is_none() => bail!("there is no GPU, or no working NVIDIA driver"),
+        Task::Run { device, .. } if *device == Device::Sim || gpu.is_none() => Goal::Program(Embedding::PtxOnly),
+        Task::Run { .. } => Goal::Program(Embedding::Fatbin),
+        Task::Check { .. } => Goal::Diagnostics,
+        Task::Build { output, object, emit, view, .. } => match product(*object, *emit, *view, &files, arch)? {
+            Some((product, extension)) => Goal::Files(product, output_paths(output.as_deref(), extension, &files)?),
+            None => Goal::Executable(output.clone().unwrap_or_else(|| "a.out".into())),
+        },
+    };
+    check_files(&files, &goal)?;
+
+    let (host, cuda_path) = (Host::find()?, flags.cuda_path.as_deref());
+    // A C++ source may use the runtime API, and an object may hold kernels.
+    let toolkit = match files.iter().any(|file| file.1 == FileKind::Cuda) {
+        true => Some(Toolkit::find_or_install(cuda_path, network(flags.offline))?),
+        false => Toolkit::find(cuda_path)?,
+    };
+    let mut options = front_end_options(flags, &host)?;
+    options.visibility = visibility;
+    options.check_system_headers = matches!(task, Task::Check { system_headers: true, .. });
+    options.keep_static_kernels = matches!(goal, Goal::Files(Product::Ptx | Product::Cubin | Product::Fatbin, _));
+    let include_dirs =
+        Vec::from_iter(toolkit.iter().flat_map(|toolkit| [toolkit.include_dir(), toolkit.cccl_include_dir()]));
+    let input = |(path, kind): (&PathBuf, FileKind)| {
+        let mut options = Box::new(options.clone());
+        match kind {
+            FileKind::Binary => return Input::Binary(path.clone()),
+            FileKind::Cpp => options.preprocess.system_dirs.extend(include_dirs.iter().cloned()),
+            FileKind::Cuda => {
+                options.cuda = Some(cumbia_db::Cuda { gpus: vec![arch], include_dirs: include_dirs.clone() })
+            }
+        }
+        Input::Source(path.clone(), options)
+    };
+    Ok(Plan {
+        inputs: files.into_iter().map(input).collect(),
+        goal,
+        code: code_options(flags, arch),
+        link,
+        host,
+        toolkit,
+        cache_dir: cumbia_toolkit::cache_dir().ok().filter(|_| !flags.no_cache),
+        is_repeated,
+        warnings: Warnings {
+            are_hidden: flags.hide_warnings,
+            are_errors: flags
+                .warnings
+                .iter()
+                .rfind(|flag| matches!(flag.as_str(), "error" | "no-error"))
+                .is_some_and(|flag| flag == "error"),
+            hidden_codes: flags.warnings.iter().filter_map(|flag| flag.strip_prefix("no-")).map(String::from).collect(),
+        },
+    })
+}
+
+fn file_kind(path: &Path, language: Option<Language>) -> Result<FileKind> {
+    let is_versioned_library = path.file_name().is_some_and(|name| name.to_string_lossy().contains(".so."));
+    Ok(match (path.extension().and_then(|extension| extension.to_str()), language) {
+        (Some("o" | "a" | "so"), _) => FileKind::Binary,
+        (_, Some(Language::Cu)) | (Some("cu" | "cuh"), None) => FileKind::Cuda,
+        (_, Some(Language::Cpp)) | (Some("cpp" | "cc" | "cxx" | "C"), None) => FileKind::Cpp,
+        _ if is_versioned_library => FileKind::Binary,
+        _ => bail!(usage!("cannot tell the language of {}: name it .cu or .cpp, or pass -x cu", path.display())),
+    })
+}
+
+/// The newest architecture whose code a GPU of this compute capability can run.
+fn closest_architecture(capability: u32) -> Result<GpuArch> {
+    let number = GpuArch::NUMBERS.into_iter().rfind(|&number| number <= capability);
+    number.and_then(|number| GpuArch::new(number, ArchVariant::Portable)).with_context(|| {
+        format!("the GPU is an sm_{capability}, and CUDA 13.0 needs sm_75 or later; pass -arch and --device sim to simulate one")
+    })
+}
+
+/// With the extension of its files. `None` for an executable.
+fn product(
+    is_object: bool,
+    emit: Option<Emit>,
+    view: Option<View>,
+    files: &[(&PathBuf, FileKind)],
+    arch: GpuArch,
+) -> Result<Option<(Product, &'static str)>> {
+    let Some(emit) = emit else { return Ok(is_object.then_some((Product::Object, "o"))) };
+    let host_only = files.iter().find(|file| file.1 == FileKind::Cpp);
+    let is_device_form = !matches!(emit, Emit::Preprocessed | Emit::LlvmIr);
+    let target = match (view, host_only) {
+        (Some(View::Host), _) if is_device_form => bail!(usage!("the host view has no PTX, cubin or fatbin")),
+        (_, Some((path, _))) if is_device_form || view == Some(View::Device) => {
+            bail!(usage!("{} has no device view", path.display()))
+        }
+        (Some(View::Host), _) | (_, Some(_)) => Target::Host,
+        _ => Target::Gpu(arch),
+    };
+    Ok(Some(match emit {
+        Emit::Preprocessed => (Product::Preprocessed(target), "ii"),
+        Emit::LlvmIr => (Product::LlvmIr(target), "ll"),
+        Emit::Ptx => (Product::Ptx, "ptx"),
+        Emit::Cubin => (Product::Cubin, "cubin"),
+        Emit::Fatbin => (Product::Fatbin, "fatbin"),
+    }))
+}
+
+fn output_paths(output: Option<&Path>, extension: &str, files: &[(&PathBuf, FileKind)]) -> Result<Vec<PathBuf>> {
+    if let Some(output) = output {
+        ensure!(files.len() == 1, usage!("-o names one file, but -c and --emit write one for each source"));
+        return Ok(vec![output.to_owned()]);
+    }
+    let mut paths = Vec::new();
+    for (source, _) in files {
+        let path = Path::new(source.file_name().unwrap_or_default()).with_extension(extension);
+        ensure!(!paths.contains(&path), usage!("two sources would both be compiled to {}", path.display()));
+        paths.push(path);
+    }
+    Ok(paths)
+}
+
+fn check_files(files: &[(&PathBuf, FileKind)], goal: &Goal) -> Result<()> {
+    let (outputs, is_linked) = match goal {
+        Goal::Files(_, paths) => (&paths[..], false),
+        Goal::Executable(path) => (std::slice::from_ref(path), true),
+        Goal::Diagnostics => (&[][..], false),
+        Goal::Program(_) => (&[][..], true),
+    };
+    let identity = |metadata: fs::Metadata| (metadata.dev(), metadata.ino());
+    let outputs: Vec<_> = outputs.iter().filter_map(|path| fs::metadata(path).ok().map(identity)).collect();
+    for &(path, kind) in files {
+        ensure!(
+            is_linked || kind != FileKind::Binary,
+            usage!("{} is not a source, and nothing is being linked", path.display())
+        );
+        let metadata = fs::File::open(path)
+            .and_then(|file| file.metadata())
+            .with_context(|| format!("cannot read {}", path.display()))?;
+        ensure!(!metadata.is_dir(), "{} is a directory", path.display());
+        ensure!(
+            !outputs.contains(&identity(metadata)),
+            usage!("the output would overwrite the input {}", path.display())
+        );
+    }
+    Ok(())
+}
+
+fn features(flags: &Flags) -> Result<(LinkOptions, Option<Visibility>)> {
+    let passed = flags.warnings.iter().filter_map(|flag| flag.strip_prefix("l,")).flat_map(|list| list.split(','));
+    let mut link = LinkOptions {
+        linker: None,
+        library_dirs: flags.library_dirs.clone(),
+        libraries: flags.libraries.clone(),
+        arguments: flags.linker_arguments.iter().cloned().chain(passed.map(Into::into)).collect(),
+    };
+    let mut visibility = None;
+    for feature in &flags.features {
+        match feature.split_once('=').unwrap_or((feature, "")) {
+            ("visibility", word) => {
+                visibility = Some(Visibility::parse(word).with_context(|| usage!("'{word}' is not a visibility"))?);
+            }
+            ("use-ld", name) => link.linker = Some(name.to_owned()),
+            (name, _) if HARMLESS_FEATURES.split(' ').any(|harmless| harmless == name) => {}
+            _ => bail!(usage!("-f{feature} is not supported")),
+        }
+    }
+    Ok((link, visibility))
+}
+
+fn front_end_options(flags: &Flags, host: &Host) -> Result<cumbia_db::Options> {
+    let per_thread_stream = flags.default_stream == Some(DefaultStream::PerThread);
+    let implied = [
+        (flags.extended_lambda, "__CUDACC_EXTENDED_LAMBDA__"),
+        (flags.expt_relaxed_constexpr, "__CUDACC_RELAXED_CONSTEXPR__"),
+        (per_thread_stream, "CUDA_API_PER_THREAD_DEFAULT_STREAM"),
+    ];
+    let implied = implied.into_iter().filter(|entry| entry.0).map(|entry| entry.1);
+    let as_option = |text: &str| match text.strip_prefix(UNDEFINE) {
+        Some(name) => MacroOption::Undefine(name.to_owned()),
+        None => MacroOption::Define(text.to_owned()),
+    };
+    let timestamp = match std::env::var("SOURCE_DATE_EPOCH") {
+        Ok(text) => text.parse().context("SOURCE_DATE_EPOCH is not a number of seconds")?,
+        Err(_) => SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |elapsed| elapsed.as_secs()),
+    };
+
+    let mut options = cumbia_db::Options { host_include_dirs: host.include_dirs.clone(), ..Default::default() };
+    options.preprocess = cumbia_preprocess::Options {
+        dialect: flags.dialect.unwrap_or_default(),
+        include_dirs: flags.include_dirs.clone(),
+        system_dirs: flags.system_dirs.clone(),
+        macros: implied.chain(flags.macros.iter().map(String::as_str)).map(as_option).collect(),
+        pre_includes: flags.pre_includes.clone(),
+        optimize: flags.opt_level.unwrap_or_default() > OptLevel::O0,
+        gcc_version: GccVersion { major: host.gcc_version, ..GccVersion::default() },
+        timestamp,
+        ..options.preprocess
+    };
+    options.lower.fast_math = flags.fast_math;
+    options.lower.per_thread_stream = per_thread_stream;
+    Ok(options)
+}
+
+fn code_options(flags: &Flags, arch: GpuArch) -> CodeOptions {
+    let usual = if flags.fast_math { DeviceMath::FAST } else { DeviceMath::PRECISE };
+    let math = DeviceMath {
+        flush_denormals: flags.ftz.unwrap_or(usual.flush_denormals),
+        precise_division: flags.prec_div.unwrap_or(usual.precise_division),
+        precise_square_root: flags.prec_sqrt.unwrap_or(usual.precise_square_root),
+        contract: flags.fmad.unwrap_or(usual.contract),
+    };
+    let mut ptxas_arguments = Vec::from_iter(flags.maxrregcount.map(|count| format!("-maxrregcount={count}")));
+    ptxas_arguments.extend((!math.contract).then(|| "--fmad=false".to_owned()));
+    ptxas_arguments.extend(flags.ptxas_arguments.iter().cloned());
+    CodeOptions {
+        arch,
+        host_level: flags.opt_level.unwrap_or(OptLevel::O0),
+        device_level: flags.opt_level.unwrap_or(OptLevel::O3),
+        math,
+        ptxas_arguments,
+    }
+}
