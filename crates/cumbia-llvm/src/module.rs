@@ -4,7 +4,8 @@
 //! needs several things that the typed wrappers lack. Every raw reference here belongs to the one context that the
 //! translator borrows, which is what makes the `unsafe` blocks sound.
 
-use std::ffi::CString;
+use std::collections::BTreeMap;
+use std::ffi::{CStr, CString};
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
@@ -401,38 +402,47 @@ impl Translator<'_> {
         }
     }
 
-    /// Makes the arrays through which LLVM learns what to keep, and what to run at start-up and exit.
+    /// Lists what must be kept, and what runs at start-up and exit.
     fn list_special_symbols(&self, defined: &[(&Definition, LLVMValueRef)]) {
-        let (mut used, mut constructors, mut destructors) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut used, mut sections) = (Vec::new(), BTreeMap::<String, Vec<LLVMValueRef>>::new());
         for &(definition, value) in defined {
             if definition.header().is_retained || definition.is_kernel() {
                 used.push(self.generic_pointer(value));
             }
             let Definition::Function(function) = definition else { continue };
-            for (priority, list) in [(function.constructor, &mut constructors), (function.destructor, &mut destructors)]
-            {
-                let Some(priority) = priority else { continue };
-                unsafe {
-                    let mut fields = [self.int(&Type::I32, priority.into()), value, LLVMConstNull(self.ty(&Type::PTR))];
-                    list.push(LLVMConstStructInContext(self.context, fields.as_mut_ptr(), 3, 0));
-                }
+            // Through the C API, LLVM would put `llvm.global_ctors` in `.ctors`, which only some linkers still run.
+            for (priority, section) in [(function.constructor, ".init_array"), (function.destructor, ".fini_array")] {
+                let section = match priority {
+                    None => continue,
+                    Some(DEFAULT_PRIORITY) => section.to_owned(),
+                    Some(priority) => format!("{section}.{priority:05}"),
+                };
+                sections.entry(section).or_default().push(value);
             }
         }
-        // On the host `llvm.used` would give each symbol a section of its own.
-        let used_name = if self.is_device() { c"llvm.used" } else { c"llvm.compiler.used" };
-        for (name, mut list) in
-            [(used_name, used), (c"llvm.global_ctors", constructors), (c"llvm.global_dtors", destructors)]
-        {
-            let Some(&first) = list.first() else { continue };
-            unsafe {
-                let array = LLVMConstArray2(LLVMTypeOf(first), list.as_mut_ptr(), list.len() as u64);
-                let variable = LLVMAddGlobal(self.module, LLVMTypeOf(array), name.as_ptr());
-                LLVMSetInitializer(variable, array);
-                LLVMSetLinkage(variable, LLVMLinkage::LLVMAppendingLinkage);
-                if name == used_name {
-                    LLVMSetSection(variable, c"llvm.metadata".as_ptr());
-                }
+        for (section, functions) in sections {
+            let section = c_string(section.as_bytes());
+            used.push(self.add_list(c"$functions", &section, LLVMLinkage::LLVMPrivateLinkage, functions));
+        }
+        if !used.is_empty() {
+            // On the host `llvm.used` would give each symbol a section of its own.
+            let name = if self.is_device() { c"llvm.used" } else { c"llvm.compiler.used" };
+            self.add_list(name, c"llvm.metadata", LLVMLinkage::LLVMAppendingLinkage, used);
+        }
+    }
+
+    fn add_list(&self, name: &CStr, section: &CStr, linkage: LLVMLinkage, mut pointers: Vec<LLVMValueRef>) -> LLVMValueRef {
+        unsafe {
+            let array = LLVMConstArray2(self.ty(&Type::PTR), pointers.as_mut_ptr(), pointers.len() as u64);
+            let variable = LLVMAddGlobal(self.module, LLVMTypeOf(array), name.as_ptr());
+            LLVMSetInitializer(variable, array);
+            LLVMSetLinkage(variable, linkage);
+            LLVMSetSection(variable, section.as_ptr());
+            if linkage == LLVMLinkage::LLVMPrivateLinkage {
+                // Any more would leave gaps between the lists of two objects.
+                LLVMSetAlignment(variable, 8);
             }
+            variable
         }
     }
 }
