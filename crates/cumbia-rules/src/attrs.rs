@@ -27,6 +27,8 @@ bitflags::bitflags! {
         const PACKED = 1 << 17;
         const NO_UNIQUE_ADDRESS = 1 << 18;
         const RETURNS_TWICE = 1 << 19;
+        /// On a parameter of an OpenCL kernel, that it points to `__local` memory.
+        const LOCAL_POINTER = 1 << 30;
         const DEVICE_MEMORY = Self::DEVICE.bits() | Self::SHARED.bits() | Self::CONSTANT.bits() | Self::MANAGED.bits();
         const EXECUTION_SPACE = Self::HOST.bits() | Self::DEVICE.bits() | Self::GLOBAL.bits();
     }

@@ -41,3 +41,8 @@ pub fn decl_must_be_emitted(decl: &DeclAttrs, linkage: Linkage, side: Side) -> b
         }
     }
 }
+
+/// Whether `decl` is a kernel that a module keeps when no host code says which ones are launched.
+pub fn is_loadable_kernel(decl: &DeclAttrs, side: Side) -> bool {
+    side == Side::Device && decl.is_defined && cuda_target_of(decl) == CudaTarget::Global
+}

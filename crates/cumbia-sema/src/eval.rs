@@ -207,6 +207,11 @@ impl<'a> Machine<'a> {
     fn static_temporary(&mut self, owner: VariableId, index: u32, ty: Type, value: &Expr) -> Outcome<Address> {
         self.extending = Some((owner, index + 1));
         let Variable { flags, ref attrs, .. } = self.checker[owner];
+        let ty = if self.checker.referent(self.checker[owner].ty).is_some_and(Type::is_const) {
+            ty.with_cv(Cv::CONST)
+        } else {
+            ty
+        };
         let temporary = Variable {
             name: None,
             owner: Owner::Variable(owner),

@@ -1,0 +1,110 @@
+//! Gives every view's diagnostics their spans, and merges them into one list in source order.
+
+use cumbia_sema::TokenPlace;
+use cumbia_source::{Diagnostic, FileId, Label};
+use cumbia_target::Target;
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashSet};
+
+use crate::checker::{Diagnostics, check_body_syntax, check_system_headers, declarations};
+use crate::emission::{Finding, Reason, Text, emitted};
+use crate::launch::registrations;
+use crate::source::{is_complete, is_system, outline, position, preprocess};
+use crate::{Db, View};
+
+/// The code of the error for a definition that failed with no message. It is shown only if no other error explains it.
+pub(crate) const UNEXPLAINED: &str = "unexplained";
+
+pub(crate) type ViewDiagnostics = Vec<(Diagnostic, Text)>;
+
+pub(crate) fn view_diagnostics(db: &dyn Db, view: View) -> ViewDiagnostics {
+    let mut found: Vec<_> =
+        preprocess(db, view).diagnostics().map(|diagnostic| (diagnostic.clone(), Text::Shared)).collect();
+    if !is_complete(db, view) {
+        return found;
+    }
+    found.extend(outline(db, view).diagnostics.iter().map(|diagnostic| (diagnostic.clone(), Text::Shared)));
+    for Finding { diagnostic, text, within } in &emitted(db, view).findings {
+        let mut diagnostic = located(db, view, diagnostic);
+        diagnostic.labels.extend(within.iter().flat_map(|&index| causes(db, view, index)));
+        found.push((diagnostic, *text));
+    }
+    let mut add = |view, diagnostics: &Diagnostics, text| {
+        found.extend(diagnostics.iter().map(|diagnostic| (located(db, view, diagnostic), text)));
+    };
+    for &key in &declarations(db, view).template_bodies {
+        add(view, check_body_syntax(db, view, key), Text::Shared);
+    }
+    if let Some(host) = view.host(db) {
+        let registrations = registrations(db, view);
+        add(host, &registrations.host_diagnostics, Text::Own);
+        add(view, &registrations.device_diagnostics, Text::Own);
+    }
+    if view.options(db).check_system_headers {
+        add(view, check_system_headers(db, view), Text::Shared);
+    }
+    found
+}
+
+fn located(db: &dyn Db, view: View, diagnostic: &Diagnostic<TokenPlace>) -> Diagnostic {
+    diagnostic.clone().map_locations(|place| position(outline(db, view), place).span())
+}
+
+/// The use of the declaration with this index and, if that is in a header, the user's line that leads there.
+fn causes(db: &dyn Db, view: View, index: usize) -> Vec<Label> {
+    let uses = uses_leading_to(db, view, index);
+    let shown = uses.iter().enumerate().filter(|&(depth, &(_, place))| depth == 0 || !is_system(place));
+    let count = if uses.first().is_some_and(|&(_, place)| is_system(place)) { 2 } else { 1 };
+    let label = |(_, &(view, place))| Label {
+        at: position(outline(db, view), place).span(),
+        text: "required from here".to_owned(),
+    };
+    shown.take(count).map(label).collect()
+}
+
+/// Innermost first. For a kernel they go on in the host's view.
+fn uses_leading_to(db: &dyn Db, view: View, index: usize) -> Vec<(View, TokenPlace)> {
+    let own = emitted(db, view);
+    let mut uses: Vec<_> = own.chain(index).map(|(_, place)| (view, place)).collect();
+    if let (Reason::Launched(name), Some(host)) = (own.decls[own.root(index)], view.host(db))
+        && let Some(index) = emitted(db, host).decls.get_index_of(&name)
+    {
+        uses.extend(uses_leading_to(db, host, index));
+    }
+    uses
+}
+
+/// `files` are in the order in which they were read. The main one goes last, as its headers are usually included first.
+pub(crate) fn merge(views: Vec<(Target, ViewDiagnostics)>, main: FileId, files: &[(FileId, bool)]) -> Vec<Diagnostic> {
+    let view_count = views.len();
+    // The first of the diagnostics that say the same, and the views in which shared text gave it.
+    let mut merged = IndexMap::<_, (Diagnostic, Vec<Target>), FxBuildHasher>::default();
+    for (target, diagnostics) in views {
+        for (diagnostic, text) in diagnostics {
+            let (_, targets) =
+                merged.entry((diagnostic.primary.at, diagnostic.message.clone())).or_insert((diagnostic, Vec::new()));
+            if text == Text::Shared && !targets.contains(&target) {
+                targets.push(target);
+            }
+        }
+    }
+    let with_views = |(diagnostic, targets): (Diagnostic, Vec<Target>)| match targets.len() {
+        count if count == 0 || count == view_count => diagnostic,
+        _ => diagnostic.note(format!(
+            "only when compiling for {}",
+            targets.iter().map(Target::to_string).collect::<Vec<_>>().join(" and ")
+        )),
+    };
+    let mut diagnostics: Vec<_> = merged.into_values().map(with_views).collect();
+    // A template's body is parsed once without knowing its names and again with them, which may word an error otherwise.
+    let mut misparsed = FxHashSet::default();
+    diagnostics.retain(|diagnostic| diagnostic.code != "syntax" || misparsed.insert(diagnostic.primary.at));
+    if diagnostics.iter().any(|diagnostic| diagnostic.is_error() && diagnostic.code != UNEXPLAINED) {
+        diagnostics.retain(|diagnostic| diagnostic.code != UNEXPLAINED);
+    }
+    diagnostics.sort_by_cached_key(|diagnostic| {
+        let at = diagnostic.primary.at;
+        (at.file == main, files.iter().position(|&(file, _)| file == at.file), at.start)
+    });
+    diagnostics
+}

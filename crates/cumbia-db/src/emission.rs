@@ -1,0 +1,281 @@
+//! Decides what a view emits: one worklist from the roots, which remembers why each declaration is on it.
+//!
+//! Whether a function may call another across sides is judged here, since only an emitted call can be wrong. The order
+//! of the walk is also the order in which a new checker is asked, so it must depend on the program alone.
+
+use std::sync::Arc;
+
+use cumbia_ir as ir;
+use cumbia_rules::{AttrFlags, CudaTarget, DeclKind, Linkage, TemplateKind, exists_on};
+use cumbia_sema::{StructuralName, TokenPlace};
+use cumbia_source::{Diagnostic, Symbol};
+use cumbia_target::Side;
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+
+use crate::checker::declarations;
+use crate::decl::{
+    check_body, cuda_target_of, decl_attrs, decl_must_be_emitted, function_ir, linkage_visibility, trap_ir,
+};
+use crate::launch::counterparts;
+use crate::source::{is_complete, is_system};
+use crate::{Db, Decl, View, unit_decls};
+
+/// How many of the calls that lead to an error are shown.
+const MAX_CHAIN: usize = 8;
+
+#[derive(Clone, Default, PartialEq, Eq)]
+pub(crate) struct Emitted {
+    /// The declarations that have definitions here, in order of discovery.
+    pub(crate) decls: IndexMap<StructuralName, Reason, FxBuildHasher>,
+    pub(crate) definitions: IndexMap<Symbol, Arc<ir::Definition>, FxBuildHasher>,
+    pub(crate) findings: Vec<Finding>,
+    /// How many of `decls` have been lowered.
+    done: usize,
+    /// Whether an error has left nothing to emit.
+    pub(crate) is_abandoned: bool,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) struct Finding {
+    pub(crate) diagnostic: Diagnostic<TokenPlace>,
+    pub(crate) text: Text,
+    /// The index of the declaration whose being emitted has to be explained to the user.
+    pub(crate) within: Option<usize>,
+}
+
+/// Whether a diagnostic is about text that the other side compiles too.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Text {
+    Own,
+    Shared,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Reason {
+    Root,
+    /// The host's view refers to it, under this name.
+    Launched(StructuralName),
+    /// It is meant for both sides, and is on this one only because another object could link to it.
+    Linkage,
+    /// The declaration with this index uses it, at this place.
+    Used(usize, TokenPlace),
+}
+
+impl Emitted {
+    pub(crate) fn has_errors(&self) -> bool {
+        self.is_abandoned || self.findings.iter().any(|finding| finding.diagnostic.is_error())
+    }
+
+    /// The uses that lead to the declaration with this index, innermost first: each user's index, and the place.
+    pub(crate) fn chain(&self, index: usize) -> impl Iterator<Item = (usize, TokenPlace)> {
+        let user =
+            |index: usize| if let Reason::Used(user, place) = self.decls[index] { Some((user, place)) } else { None };
+        std::iter::successors(user(index), move |&(index, _)| user(index))
+    }
+
+    pub(crate) fn root(&self, index: usize) -> usize {
+        self.chain(index).last().map_or(index, |(root, _)| root)
+    }
+}
+
+/// What the view emits for its own roots. A GPU's view can compute this while the host's is still at work.
+#[salsa::tracked]
+pub(crate) fn emitted_for_roots(db: &dyn Db, view: View) -> Emitted {
+    if !is_complete(db, view) {
+        return Emitted { is_abandoned: true, ..Emitted::default() };
+    }
+    let declarations = declarations(db, view);
+    let is_abandoned = declarations.diagnostics.iter().any(Diagnostic::is_error);
+    let mut walk = Walk::new(db, view, Emitted { is_abandoned, ..Emitted::default() });
+    walk.report(&declarations.diagnostics, Text::Shared, None);
+    for decl in unit_decls(db, view) {
+        walk.check(decl, None);
+    }
+    if is_abandoned {
+        return walk.emitted;
+    }
+    let decls = declarations.decls.iter().map(|declared| Decl::new(db, view, declared.name));
+    let (for_linkage, roots): (Vec<_>, Vec<_>) = decls
+        .filter(|&decl| decl_must_be_emitted(db, decl))
+        .partition(|&decl| cuda_target_of(db, decl) == Some(CudaTarget::HostDevice));
+    walk.run(roots.into_iter().map(|decl| (decl, Reason::Root)));
+    walk.run(for_linkage.into_iter().map(|decl| (decl, Reason::Linkage)));
+    walk.emitted
+}
+
+/// All that the view emits. On a GPU that includes each kernel and variable that the host's code refers to.
+#[salsa::tracked]
+pub(crate) fn emitted(db: &dyn Db, view: View) -> Emitted {
+    let mut walk = Walk::new(db, view, emitted_for_roots(db, view).clone());
+    if !walk.emitted.is_abandoned {
+        match view.host(db) {
+            Some(_) => walk.run(
+                counterparts(db, view).filter_map(|(host, device)| Some((device?, Reason::Launched(host.name(db))))),
+            ),
+            None => walk.add_unit_initializer(),
+        }
+    }
+    walk.emitted
+}
+
+struct Walk<'db> {
+    db: &'db dyn Db,
+    view: View,
+    side: Side,
+    emitted: Emitted,
+}
+
+impl<'db> Walk<'db> {
+    fn new(db: &'db dyn Db, view: View, emitted: Emitted) -> Walk<'db> {
+        Walk { db, view, side: view.target(db).side(), emitted }
+    }
+
+    fn decl(&self, index: usize) -> Decl<'db> {
+        let (&name, _) = self.emitted.decls.get_index(index).expect("the index is that of a declaration on the list");
+        Decl::new(self.db, self.view, name)
+    }
+
+    fn run(&mut self, roots: impl Iterator<Item = (Decl<'db>, Reason)>) {
+        roots.for_each(|(root, reason)| self.add(root, reason));
+        while self.emitted.done < self.emitted.decls.len() {
+            self.emit(self.emitted.done);
+            self.emitted.done += 1;
+        }
+    }
+
+    fn add(&mut self, decl: Decl<'db>, reason: Reason) {
+        if linkage_visibility(self.db, decl).is_some_and(|info| info.linkage != Linkage::Imported) {
+            self.emitted.decls.entry(decl.name(self.db)).or_insert(reason);
+        }
+    }
+
+    /// Checks a body if this side runs it, and tells whether it can be lowered. `index` is its place on the list.
+    fn check(&mut self, decl: Decl<'db>, index: Option<usize>) -> bool {
+        let answer = decl_attrs(self.db, decl);
+        let Some(attrs) = &answer.value else { return false };
+        let target = cuda_target_of(self.db, decl);
+        // The host has only a stub of a kernel.
+        let runs_here = exists_on(attrs, self.side) && (self.side, target) != (Side::Host, Some(CudaTarget::Global));
+        let found = if runs_here { &check_body(self.db, decl)[..] } else { &[] };
+        let text = if target == Some(CudaTarget::HostDevice) { Text::Shared } else { Text::Own };
+        self.report(&answer.diagnostics, text, index);
+        self.report(found, text, index);
+        !answer.diagnostics.iter().chain(found).any(Diagnostic::is_error)
+    }
+
+    /// The user knows why their own functions are compiled, but not why an instance or a header's function is.
+    fn report(&mut self, diagnostics: &[Diagnostic<TokenPlace>], text: Text, index: Option<usize>) {
+        for diagnostic in diagnostics {
+            let is_instance = |index| {
+                let attrs = decl_attrs(self.db, self.decl(index)).value.as_ref();
+                attrs.is_some_and(|attrs| attrs.template != TemplateKind::None)
+            };
+            let within = index.filter(|&index| is_system(diagnostic.primary.at) || is_instance(index));
+            self.emitted.findings.push(Finding { diagnostic: diagnostic.clone(), text, within });
+        }
+    }
+
+    fn emit(&mut self, index: usize) {
+        let decl = self.decl(index);
+        if !self.check(decl, Some(index)) {
+            return;
+        }
+        let lowered = function_ir(self.db, decl);
+        self.report(&lowered.diagnostics, Text::Own, Some(index));
+        lowered.definitions.iter().for_each(|definition| self.define(definition));
+        for &(name, place) in &lowered.uses {
+            if self.emitted.decls.contains_key(&name) {
+                continue;
+            }
+            let used = Decl::new(self.db, self.view, name);
+            let answer = decl_attrs(self.db, used);
+            self.report(&answer.diagnostics, Text::Own, Some(index));
+            match &answer.value {
+                Some(attrs) if !exists_on(attrs, self.side) => self.wrong_side(index, used, attrs, place),
+                _ => self.add(used, Reason::Used(index, place)),
+            }
+        }
+    }
+
+    /// Two definitions with one name are equal.
+    fn define(&mut self, definition: &Arc<ir::Definition>) {
+        self.emitted.definitions.entry(definition.name()).or_insert_with(|| definition.clone());
+    }
+
+    fn wrong_side(&mut self, user: usize, used: Decl<'db>, attrs: &cumbia_rules::DeclAttrs, place: TokenPlace) {
+        let db = self.db;
+        let is_function = attrs.kind == DeclKind::Function;
+        // A library reports misuse through such a function, as `std::array::at` does.
+        let is_library_failure = is_function && is_system(place) && attrs.attrs.has(AttrFlags::NORETURN);
+        let root = self.emitted.root(user);
+        let may_never_run = is_function && self.emitted.decls[root] == Reason::Linkage;
+        if let (true, Some(trap)) = (is_library_failure || may_never_run, trap_ir(db, used)) {
+            self.define(trap);
+        }
+        if is_library_failure {
+            return;
+        }
+
+        let caller = self.decl(user);
+        let side_of = |decl| cuda_target_of(db, decl).unwrap_or(CudaTarget::Host);
+        let noun = |decl| {
+            if decl_attrs(db, decl).value.as_ref().is_some_and(|attrs| attrs.kind == DeclKind::Variable) {
+                "variable"
+            } else {
+                "function"
+            }
+        };
+        let message = format!(
+            "reference to {} {} '{}' in {} {}",
+            side_of(used),
+            noun(used),
+            used.text(db),
+            side_of(caller),
+            noun(caller)
+        );
+        let mut diagnostic = match (may_never_run, self.side) {
+            (true, _) => Diagnostic::warning("wrong-side", message, place).primary("the host traps if it gets here"),
+            (false, Side::Host) => Diagnostic::error("wrong-side", message, place).primary("this runs on the host"),
+            (false, Side::Device) => Diagnostic::error("wrong-side", message, place).primary("this runs on the GPU"),
+        };
+        if side_of(caller) == CudaTarget::HostDevice || is_system(place) {
+            let callees = std::iter::once(user).chain(self.emitted.chain(user).map(|(index, _)| index));
+            let calls = self.emitted.chain(user).zip(callees).filter(|&((_, place), _)| !is_system(place));
+            for ((index, place), callee) in calls.take(MAX_CHAIN) {
+                diagnostic = diagnostic.label(
+                    place,
+                    format!("'{}' calls '{}' here", self.decl(index).text(db), self.decl(callee).text(db)),
+                );
+            }
+        }
+        if !is_system(used.place(db)) {
+            let help = match is_function {
+                true => format!("mark '{}' as `__host__ __device__` to use it on both sides", used.text(db)),
+                false if self.side == Side::Device => {
+                    "pass its value as an argument, or make it `__device__`, `__constant__` or `constexpr`".to_owned()
+                }
+                false => "only device code can reach shared memory".to_owned(),
+            };
+            diagnostic = diagnostic.label(used.place(db), "declared here").help(help);
+        }
+        self.report(&[diagnostic], Text::Own, Some(root));
+    }
+
+    /// The unit's own variables are initialized in order, and then the instances of templates.
+    fn add_unit_initializer(&mut self) {
+        let declared = declarations(self.db, self.view).decls.iter().map(|declared| declared.name);
+        let ordered: indexmap::IndexSet<_, FxBuildHasher> = declared
+            .filter(|name| self.emitted.decls.contains_key(name))
+            .chain(self.emitted.decls.keys().copied())
+            .collect();
+        if self.emitted.has_errors() {
+            return;
+        }
+        let lowered = ordered.into_iter().map(|name| function_ir(self.db, Decl::new(self.db, self.view, name)));
+        let initializers: Vec<_> = lowered.filter_map(|lowered| lowered.initializer).collect();
+        if !initializers.is_empty() {
+            self.define(&Arc::new(cumbia_lower::unit_initializer(&initializers)));
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! The options of a translation unit, and what each view makes of them.
+
+use std::path::PathBuf;
+
+use cumbia_preprocess::{CudaArch, CudaOptions};
+use cumbia_rules::Visibility;
+use cumbia_target::{ArchVariant, GpuArch, Target};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Options {
+    /// What the user asked for. Each view adds the toolkit's and the host's directories, and its own macros.
+    pub preprocess: cumbia_preprocess::Options,
+    pub host_include_dirs: Vec<PathBuf>,
+    /// Absent for plain C++, which has only the host's view.
+    pub cuda: Option<Cuda>,
+    pub lower: cumbia_lower::Options,
+    /// `-fvisibility=`.
+    pub visibility: Option<Visibility>,
+    /// Checks every declaration of every system header, and not only those that the program reaches.
+    pub check_system_headers: bool,
+    /// For device code that is loaded by name, with no host code to say which kernels it needs.
+    pub keep_static_kernels: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Cuda {
+    pub gpus: Vec<GpuArch>,
+    /// The toolkit's headers. One of them holds `cuda_runtime.h`, which is included before the unit's own text.
+    pub include_dirs: Vec<PathBuf>,
+}
+
+impl Options {
+    pub(crate) fn for_preprocessor(&self, target: Target) -> cumbia_preprocess::Options {
+        let mut options = self.preprocess.clone();
+        if let Some(cuda) = &self.cuda {
+            let architectures = cuda.gpus.iter().copied().map(cuda_arch).collect();
+            options.cuda = Some(CudaOptions { architectures, device: target.gpu().map(cuda_arch) });
+            options.system_dirs.extend_from_slice(&cuda.include_dirs);
+            options.pre_includes.insert(0, "cuda_runtime.h".into());
+        }
+        options.system_dirs.extend_from_slice(&self.host_include_dirs);
+        options
+    }
+}
+
+fn cuda_arch(gpu: GpuArch) -> CudaArch {
+    let suffix = match gpu.variant() {
+        ArchVariant::Portable => None,
+        ArchVariant::Family => Some('f'),
+        ArchVariant::Specific => Some('a'),
+    };
+    CudaArch { number: gpu.number(), suffix }
+}

@@ -1,0 +1,9 @@
+//! Tests of the front end through the database: source text in, and diagnostics, query results or IR out.
+
+mod constants;
+mod diagnostics;
+mod emission;
+mod incremental;
+mod mangling;
+mod random_edits;
+mod support;
