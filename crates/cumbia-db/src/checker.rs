@@ -58,8 +58,17 @@ pub(crate) fn declarations(db: &dyn Db, view: View) -> Declarations {
     let unit_id = if is_cuda { path_hash(view.file(db).symbol()) } else { 1 };
     let skeleton = skeleton(db, view);
     let mut template_bodies = skeleton_bodies(skeleton);
-    let mut checker =
-        Checker::new(skeleton.clone(), CheckerOptions { target: view.target(db), opencl: options.preprocess.dialect.opencl, standard, is_cuda, unit_id });
+    let mut checker = Checker::new(
+        skeleton.clone(),
+        CheckerOptions {
+            target: view.target(db),
+            opencl: options.preprocess.dialect.opencl,
+            standard,
+            is_cuda,
+            rules: options.rules,
+            unit_id,
+        },
+    );
     let cumbia_sema::Declarations { decls, mut diagnostics } = checker.check_declarations();
     let mut declared = Vec::new();
     for decl in decls {

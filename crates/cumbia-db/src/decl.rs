@@ -40,17 +40,34 @@ impl<'db> Decl<'db> {
 
     /// Its qualified name as C++ text.
     pub fn text(self, db: &'db dyn Db) -> &'db str {
-        description(db, self).as_ref().map_or("", |description| &description.0)
+        description(db, self).as_ref().map_or("", |description| &description.text)
+    }
+
+    /// Its name without its scopes.
+    pub(crate) fn short_text(self, db: &'db dyn Db) -> &'db str {
+        description(db, self).as_ref().map_or("", |description| &description.short_text)
     }
 
     pub(crate) fn place(self, db: &'db dyn Db) -> TokenPlace {
-        description(db, self).as_ref().map_or(TokenPlace::Skeleton(Default::default()), |description| description.1)
+        description(db, self).as_ref().map_or(TokenPlace::Skeleton(Default::default()), |description| description.place)
     }
 }
 
+#[derive(PartialEq, Eq)]
+struct Description {
+    text: String,
+    short_text: String,
+    place: TokenPlace,
+}
+
 #[salsa::tracked]
-fn description<'db>(db: &'db dyn Db, decl: Decl<'db>) -> Option<(String, TokenPlace)> {
-    decl.ask(db, |checker, decl| (checker.decl_name(decl), checker.token_place(checker.decl_loc(decl)))).value
+fn description<'db>(db: &'db dyn Db, decl: Decl<'db>) -> Option<Description> {
+    let describe = |checker: &mut Checker, decl| Description {
+        text: checker.decl_name(decl),
+        short_text: checker.short_decl_name(decl),
+        place: checker.token_place(checker.decl_loc(decl)),
+    };
+    decl.ask(db, describe).value
 }
 
 /// What the user's text declares outside templates and functions, in order.
@@ -75,8 +92,12 @@ pub fn cuda_target_of<'db>(db: &'db dyn Db, decl: Decl<'db>) -> Option<CudaTarge
 #[salsa::tracked(returns(copy))]
 pub fn linkage_visibility<'db>(db: &'db dyn Db, decl: Decl<'db>) -> Option<LinkageInfo> {
     let view = decl.view(db);
-    let default = view.options(db).visibility.unwrap_or(Visibility::Default);
-    Some(cumbia_rules::linkage_visibility(decl_attrs(db, decl).value.as_ref()?, view.target(db).side(), default))
+    let (options, attrs) = (view.options(db), decl_attrs(db, decl).value.as_ref()?);
+    let default = match options.hides_inlines && cumbia_rules::is_hidable_inline(attrs) {
+        true => Visibility::Hidden,
+        false => options.visibility.unwrap_or(Visibility::Default),
+    };
+    Some(cumbia_rules::linkage_visibility(attrs, view.target(db).side(), default))
 }
 
 /// Whether `decl` is emitted even if nothing uses it.
@@ -85,7 +106,7 @@ pub fn decl_must_be_emitted<'db>(db: &'db dyn Db, decl: Decl<'db>) -> bool {
     let (Some(attrs), Some(info)) = (&decl_attrs(db, decl).value, linkage_visibility(db, decl)) else { return false };
     let view = decl.view(db);
     let side = view.target(db).side();
-    cumbia_rules::decl_must_be_emitted(attrs, info.linkage, side)
+    cumbia_rules::decl_must_be_emitted(attrs, info.linkage, side, view.options(db).rules)
         || (view.options(db).keep_static_kernels && cumbia_rules::is_loadable_kernel(attrs, side))
 }
 
@@ -138,6 +159,10 @@ pub(crate) fn function_ir<'db>(db: &'db dyn Db, decl: Decl<'db>) -> FunctionIr {
     });
     let mut lowered = answer.value.unwrap_or_default();
     lowered.diagnostics.extend(answer.diagnostics);
+    if decl.view(db).options(db).rules.is_clang {
+        // clang leaves it to a linker to find device code's definitions.
+        lowered.diagnostics.retain(|diagnostic| diagnostic.code != "undefined-device-symbol");
+    }
     lowered
 }
 

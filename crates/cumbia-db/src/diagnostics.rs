@@ -1,7 +1,10 @@
 //! Gives every view's diagnostics their spans, and merges them into one list in source order.
 
+use std::cell::LazyCell;
+
+use cumbia_preprocess::{WarningAction, WarningPragma};
 use cumbia_sema::TokenPlace;
-use cumbia_source::{Diagnostic, FileId, Label};
+use cumbia_source::{Diagnostic, FileId, Label, Span, Warnings};
 use cumbia_target::Target;
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashSet};
@@ -17,7 +20,45 @@ pub(crate) const UNEXPLAINED: &str = "unexplained";
 
 pub(crate) type ViewDiagnostics = Vec<(Diagnostic, Text)>;
 
+/// With each warning as the flags, and the pragmas before it, would have it.
 pub(crate) fn view_diagnostics(db: &dyn Db, view: View) -> ViewDiagnostics {
+    let filter = |(diagnostic, text): (Diagnostic, Text)| match diagnostic.is_error() {
+        true => Some((diagnostic, text)),
+        false => Some((warnings_at(db, view, diagnostic.primary.at).filter(diagnostic)?, text)),
+    };
+    unfiltered(db, view).into_iter().filter_map(filter).collect()
+}
+
+fn warnings_at(db: &dyn Db, view: View, at: Span) -> Warnings {
+    let segments = &preprocess(db, view).segments;
+    // Against a pragma in another file, the first token from `at` on stands for it.
+    let following = LazyCell::new(|| {
+        let mut user_segments = segments.iter().enumerate().filter(|(_, segment)| !segment.is_system);
+        user_segments.find_map(|(index, segment)| {
+            let is_after = |&token: &u32| {
+                Some(segment.position(token).span()).is_some_and(|span| span.file == at.file && span.start >= at.start)
+            };
+            Some((index, (0..segment.tokens.len() as u32).find(is_after)?))
+        })
+    });
+    let (mut warnings, mut saved) = (view.options(db).warnings.clone(), Vec::new());
+    for (index, segment) in segments.iter().enumerate() {
+        let is_before = |pragma: &&WarningPragma| match pragma.at.file == at.file {
+            true => pragma.at.start < at.start,
+            false => following.is_none_or(|token| (index, pragma.token) <= token),
+        };
+        for pragma in segment.warning_pragmas.iter().filter(is_before) {
+            match &pragma.action {
+                WarningAction::Push => saved.push(warnings.clone()),
+                WarningAction::Pop => warnings = saved.pop().unwrap_or_else(|| view.options(db).warnings.clone()),
+                WarningAction::Flag(flag) => _ = warnings.apply_flag(flag),
+            }
+        }
+    }
+    warnings
+}
+
+fn unfiltered(db: &dyn Db, view: View) -> ViewDiagnostics {
     let mut found: Vec<_> =
         preprocess(db, view).diagnostics().map(|diagnostic| (diagnostic.clone(), Text::Shared)).collect();
     if !is_complete(db, view) {

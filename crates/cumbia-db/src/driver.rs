@@ -10,7 +10,7 @@ use std::sync::Arc;
 use cumbia_ir as ir;
 use cumbia_lower::{RegisteredKernel, RegisteredVariable};
 use cumbia_source::{Diagnostic, FileId, Span, Symbol};
-use cumbia_target::{GpuArch, Target};
+use cumbia_target::{GpuArch, Side, Target};
 use rustc_hash::{FxHashMap, FxHashSet};
 use salsa::Setter;
 
@@ -23,7 +23,7 @@ use crate::source::{is_complete, outline, position, preprocess};
 use crate::{Database, Decl, Unit, View, cuda_target_of};
 
 /// Instantiation nests 900 deep, and each level takes many frames. Pages that are never touched cost nothing.
-const STACK_BYTES: usize = 512 << 20;
+pub(crate) const STACK_BYTES: usize = 512 << 20;
 /// A checker never frees what it made for old versions of a body, so it is replaced after this many edits.
 const MAX_EDITS_PER_CHECKER: u64 = 1000;
 
@@ -126,9 +126,10 @@ impl Database {
 
     fn run_view(&self, view: View, preview: Preview<'_>) -> ViewResult {
         let definitions = |emitted: &Emitted| emitted.definitions.values().cloned().collect::<Vec<_>>();
-        let early = match view.host(self) {
-            Some(_) => emitted_for_roots(self, view),
-            None => {
+        let early = match view.target(self).side() {
+            Side::Device => emitted_for_roots(self, view),
+            Side::Host => {
+                // The GPUs' threads read these. Asking first keeps the host's checker to one order of questions.
                 launched_kernels(self, view);
                 emitted(self, view)
             }
@@ -144,7 +145,7 @@ impl Database {
     }
 
     fn origins(&self, view: View) -> FxHashMap<Symbol, (String, Span)> {
-        let names = emitted(self, view).decls.keys().filter(|_| view.host(self).is_some());
+        let names = emitted(self, view).decls.keys().filter(|_| view.target(self).is_device());
         let origin = |decl: Decl<'_>| {
             let is_variable = crate::decl_attrs(self, decl).value.as_ref()?.kind == cumbia_rules::DeclKind::Variable;
             if !is_variable && cuda_target_of(self, decl) != Some(cumbia_rules::CudaTarget::Global) {

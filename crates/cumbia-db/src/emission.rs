@@ -1,6 +1,6 @@
 //! Decides what a view emits: one worklist from the roots, which remembers why each declaration is on it.
 //!
-//! Whether a function may call another across sides is judged here, since only an emitted call can be wrong. The order
+//! A function that is on both sides is judged here, since only where it is emitted can its calls be wrong. The order
 //! of the walk is also the order in which a new checker is asked, so it must depend on the program alone.
 
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use std::sync::Arc;
 use cumbia_ir as ir;
 use cumbia_rules::{AttrFlags, CudaTarget, DeclKind, Linkage, TemplateKind, exists_on};
 use cumbia_sema::{StructuralName, TokenPlace};
-use cumbia_source::{Diagnostic, Symbol};
+use cumbia_source::{Diagnostic, Severity, Symbol};
 use cumbia_target::Side;
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
@@ -17,12 +17,15 @@ use crate::checker::declarations;
 use crate::decl::{
     check_body, cuda_target_of, decl_attrs, decl_must_be_emitted, function_ir, linkage_visibility, trap_ir,
 };
-use crate::launch::counterparts;
+use crate::launch::{counterparts, used_by_host_code};
+use crate::sides::{judge_references, wrong_side};
 use crate::source::{is_complete, is_system};
 use crate::{Db, Decl, View, unit_decls};
 
 /// How many of the calls that lead to an error are shown.
 const MAX_CHAIN: usize = 8;
+const MAX_SHARED_BYTES: u64 = 48 << 10;
+const MAX_CONSTANT_BYTES: u64 = 64 << 10;
 
 #[derive(Clone, Default, PartialEq, Eq)]
 pub(crate) struct Emitted {
@@ -109,11 +112,12 @@ pub(crate) fn emitted_for_roots(db: &dyn Db, view: View) -> Emitted {
 pub(crate) fn emitted(db: &dyn Db, view: View) -> Emitted {
     let mut walk = Walk::new(db, view, emitted_for_roots(db, view).clone());
     if !walk.emitted.is_abandoned {
-        match view.host(db) {
-            Some(_) => walk.run(
+        match (walk.side, view.host(db)) {
+            (Side::Host, _) => walk.add_unit_initializer(),
+            (Side::Device, Some(_)) => walk.run(
                 counterparts(db, view).filter_map(|(host, device)| Some((device?, Reason::Launched(host.name(db))))),
             ),
-            None => walk.add_unit_initializer(),
+            (Side::Device, None) => walk.run(used_by_host_code(db, view).into_iter().map(|decl| (decl, Reason::Root))),
         }
     }
     walk.emitted
@@ -152,16 +156,33 @@ impl<'db> Walk<'db> {
 
     /// Checks a body if this side runs it, and tells whether it can be lowered. `index` is its place on the list.
     fn check(&mut self, decl: Decl<'db>, index: Option<usize>) -> bool {
-        let answer = decl_attrs(self.db, decl);
-        let Some(attrs) = &answer.value else { return false };
-        let target = cuda_target_of(self.db, decl);
-        // The host has only a stub of a kernel.
-        let runs_here = exists_on(attrs, self.side) && (self.side, target) != (Side::Host, Some(CudaTarget::Global));
-        let found = if runs_here { &check_body(self.db, decl)[..] } else { &[] };
-        let text = if target == Some(CudaTarget::HostDevice) { Text::Shared } else { Text::Own };
+        let (answer, rules) = (decl_attrs(self.db, decl), self.view.options(self.db).rules);
+        let (Some(attrs), Some(target)) = (&answer.value, cuda_target_of(self.db, decl)) else { return false };
+        let text = if target == CudaTarget::HostDevice { Text::Shared } else { Text::Own };
+        let first_finding = self.emitted.findings.len();
+        let is_clean =
+            |walk: &Self| !walk.emitted.findings[first_finding..].iter().any(|finding| finding.diagnostic.is_error());
         self.report(&answer.diagnostics, text, index);
-        self.report(found, text, index);
-        !answer.diagnostics.iter().chain(found).any(Diagnostic::is_error)
+        // The host has only a stub of a kernel.
+        let runs_here = exists_on(attrs, self.side) && (self.side, target) != (Side::Host, CudaTarget::Global);
+        if !runs_here && !rules.is_clang {
+            return is_clean(self);
+        }
+        self.report(check_body(self.db, decl), text, index);
+        let is_judged = match (attrs.kind, target) {
+            (DeclKind::Function, CudaTarget::HostDevice) => rules.is_clang && index.is_some(),
+            (DeclKind::Function, _) => attrs.inferred_target.is_none(),
+            (DeclKind::Variable, _) => target == CudaTarget::Host,
+        };
+        let is_cuda = self.view.options(self.db).cuda.is_some();
+        if is_cuda && is_judged && is_clean(self) && !attrs.is_system && !rules.disables_call_checks {
+            let judged = judge_references(self.db, decl);
+            self.report(&judged.diagnostics, Text::Own, index);
+            for reference in &judged.wrong {
+                self.wrong_side(decl, index, Decl::new(self.db, self.view, reference.name), reference.place);
+            }
+        }
+        is_clean(self)
     }
 
     /// The user knows why their own functions are compiled, but not why an instance or a header's function is.
@@ -183,7 +204,10 @@ impl<'db> Walk<'db> {
         }
         let lowered = function_ir(self.db, decl);
         self.report(&lowered.diagnostics, Text::Own, Some(index));
-        lowered.definitions.iter().for_each(|definition| self.define(definition));
+        for definition in &lowered.definitions {
+            self.check_size(decl, index, definition);
+            self.define(definition);
+        }
         for &(name, place) in &lowered.uses {
             if self.emitted.decls.contains_key(&name) {
                 continue;
@@ -192,7 +216,7 @@ impl<'db> Walk<'db> {
             let answer = decl_attrs(self.db, used);
             self.report(&answer.diagnostics, Text::Own, Some(index));
             match &answer.value {
-                Some(attrs) if !exists_on(attrs, self.side) => self.wrong_side(index, used, attrs, place),
+                Some(attrs) if !exists_on(attrs, self.side) => self.wrong_side(decl, Some(index), used, place),
                 _ => self.add(used, Reason::Used(index, place)),
             }
         }
@@ -203,63 +227,66 @@ impl<'db> Walk<'db> {
         self.emitted.definitions.entry(definition.name()).or_insert_with(|| definition.clone());
     }
 
-    fn wrong_side(&mut self, user: usize, used: Decl<'db>, attrs: &cumbia_rules::DeclAttrs, place: TokenPlace) {
-        let db = self.db;
-        let is_function = attrs.kind == DeclKind::Function;
-        // A library reports misuse through such a function, as `std::array::at` does.
-        let is_library_failure = is_function && is_system(place) && attrs.attrs.has(AttrFlags::NORETURN);
-        let root = self.emitted.root(user);
-        let may_never_run = is_function && self.emitted.decls[root] == Reason::Linkage;
-        if let (true, Some(trap)) = (is_library_failure || may_never_run, trap_ir(db, used)) {
-            self.define(trap);
+    /// The assembler checks sums, since it knows what survives optimisation. One variable can be blamed by name.
+    fn check_size(&mut self, decl: Decl<'db>, index: usize, definition: &ir::Definition) {
+        let ir::Definition::Global(ir::Global { storage, .. }) = definition else { return };
+        let (space, limit, help) = match storage.space {
+            ir::AddressSpace::Shared => {
+                ("static shared", MAX_SHARED_BYTES, "use `extern __shared__`, and give the size at the launch")
+            }
+            ir::AddressSpace::Constant => ("constant", MAX_CONSTANT_BYTES, "make it `__device__ const`"),
+            _ => return,
+        };
+        if storage.size > limit {
+            let message = format!(
+                "'{}' takes {} bytes, and {space} memory has only {limit}",
+                decl.short_text(self.db),
+                storage.size
+            );
+            self.report(
+                &[Diagnostic::error("memory-limit", message, decl.place(self.db)).help(help)],
+                Text::Own,
+                Some(index),
+            );
         }
-        if is_library_failure {
+    }
+
+    /// `index` is the caller's place on the list, if it is emitted.
+    fn wrong_side(&mut self, caller: Decl<'db>, index: Option<usize>, used: Decl<'db>, place: TokenPlace) {
+        let (db, options) = (self.db, self.view.options(self.db));
+        let (Some(attrs), Some(target)) = (&decl_attrs(db, used).value, cuda_target_of(db, used)) else { return };
+        let is_shared = cuda_target_of(db, caller) == Some(CudaTarget::HostDevice);
+        let root = index.map(|index| self.emitted.root(index));
+        let is_call = attrs.kind == DeclKind::Function && target != CudaTarget::Global;
+        // A library reports misuse through such a function, as `std::array::at` does.
+        let is_library_failure = is_call && is_system(place) && attrs.attrs.has(AttrFlags::NORETURN);
+        let may_never_run =
+            is_call && !options.rules.is_clang && root.is_some_and(|root| self.emitted.decls[root] == Reason::Linkage);
+        let is_allowed = is_call && is_shared && target == CudaTarget::Host && options.rules.allows_host_calls;
+        if is_library_failure || may_never_run || is_allowed {
+            trap_ir(db, used).iter().for_each(|trap| self.define(trap));
+        }
+        if is_library_failure || (options.rules.disables_call_checks && options.is_check_only) {
             return;
         }
 
-        let caller = self.decl(user);
-        let side_of = |decl| cuda_target_of(db, decl).unwrap_or(CudaTarget::Host);
-        let noun = |decl| {
-            if decl_attrs(db, decl).value.as_ref().is_some_and(|attrs| attrs.kind == DeclKind::Variable) {
-                "variable"
-            } else {
-                "function"
-            }
-        };
-        let message = format!(
-            "reference to {} {} '{}' in {} {}",
-            side_of(used),
-            noun(used),
-            used.text(db),
-            side_of(caller),
-            noun(caller)
-        );
-        let mut diagnostic = match (may_never_run, self.side) {
-            (true, _) => Diagnostic::warning("wrong-side", message, place).primary("the host traps if it gets here"),
-            (false, Side::Host) => Diagnostic::error("wrong-side", message, place).primary("this runs on the host"),
-            (false, Side::Device) => Diagnostic::error("wrong-side", message, place).primary("this runs on the GPU"),
-        };
-        if side_of(caller) == CudaTarget::HostDevice || is_system(place) {
-            let callees = std::iter::once(user).chain(self.emitted.chain(user).map(|(index, _)| index));
-            let calls = self.emitted.chain(user).zip(callees).filter(|&((_, place), _)| !is_system(place));
-            for ((index, place), callee) in calls.take(MAX_CHAIN) {
-                diagnostic = diagnostic.label(
-                    place,
-                    format!("'{}' calls '{}' here", self.decl(index).text(db), self.decl(callee).text(db)),
-                );
-            }
+        let mut diagnostic = wrong_side(db, caller, used, place);
+        if is_allowed {
+            let (callee, caller) = (used.short_text(db), caller.short_text(db));
+            diagnostic.message = format!(
+                "calling __host__ function '{callee}' from __host__ __device__ function '{caller}' can lead to runtime errors"
+            );
         }
-        if !is_system(used.place(db)) {
-            let help = match is_function {
-                true => format!("mark '{}' as `__host__ __device__` to use it on both sides", used.text(db)),
-                false if self.side == Side::Device => {
-                    "pass its value as an argument, or make it `__device__`, `__constant__` or `constexpr`".to_owned()
-                }
-                false => "only device code can reach shared memory".to_owned(),
-            };
-            diagnostic = diagnostic.label(used.place(db), "declared here").help(help);
+        if is_allowed || may_never_run {
+            diagnostic = Diagnostic { severity: Severity::Warning, code: "wrong-side-call", ..diagnostic }
+                .primary(format!("the {} traps if it gets here", self.side));
         }
-        self.report(&[diagnostic], Text::Own, Some(root));
+        let shows_chain = is_shared || is_system(place);
+        let calls = index.filter(|_| shows_chain).into_iter().flat_map(|index| self.emitted.chain(index));
+        for (user, place) in calls.filter(|&(_, place)| !is_system(place)).take(MAX_CHAIN) {
+            diagnostic = diagnostic.label(place, format!("called by '{}'", self.decl(user).short_text(db)));
+        }
+        self.report(&[diagnostic], Text::Own, if shows_chain { root } else { index });
     }
 
     /// The unit's own variables are initialized in order, and then the instances of templates.

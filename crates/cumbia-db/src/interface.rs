@@ -7,7 +7,7 @@ use cumbia_sema::{Builtin, Checker, Type, TypeKind};
 use cumbia_source::{Diagnostic, Symbol};
 use cumbia_target::Target;
 
-use crate::{Db, Decl};
+use crate::{Db, Decl, Options};
 
 /// The most bytes that a kernel's parameters may take.
 const MAX_PARAMETER_BYTES: u64 = 32_764;
@@ -26,6 +26,9 @@ pub(crate) struct Shape {
     /// The scalars in it, in order. Of an array, only those of the first element.
     scalars: Vec<Scalar>,
     has_vtable: bool,
+    has_closure: bool,
+    /// A closure in it has captured the pointer `this`.
+    has_this: bool,
 }
 
 #[derive(PartialEq, Eq)]
@@ -68,6 +71,13 @@ impl Shape {
         };
         let layout = checker.class_layout(class);
         self.has_vtable |= layout.is_dynamic;
+        if checker[class].call_operator.is_some() {
+            let mut captures = checker[class].fields.iter().map(|&field| &checker[field]);
+            self.has_closure = true;
+            self.has_this |= captures.any(|capture| {
+                capture.name.is_some_and(|name| name.as_str() == "this") && checker.pointee(capture.ty).is_some()
+            });
+        }
         for (base, offset) in checker[class].bases.clone().into_iter().zip(&layout.base_offsets) {
             self.add(checker, checker.class_type(base.class), bit_offset + offset * 8, None);
         }
@@ -86,7 +96,12 @@ impl Shape {
 }
 
 /// The messages lack their subject, which is the kernel or variable.
-pub(crate) fn disagreements(host: &Interface, device: &Interface, gpu: Target) -> Vec<Diagnostic<()>> {
+pub(crate) fn disagreements(
+    host: &Interface,
+    device: &Interface,
+    gpu: Target,
+    options: &Options,
+) -> Vec<Diagnostic<()>> {
     let mut problems = Vec::new();
     let mut compare = |what: &str, host: &Shape, device: &Shape| {
         if host != device {
@@ -121,12 +136,26 @@ pub(crate) fn disagreements(host: &Interface, device: &Interface, gpu: Target) -
                     warning.note("the copy points to the host's table, so a virtual call through it fails on the GPU"),
                 );
             }
+            if host.iter().any(|shape| shape.has_this) {
+                let warning =
+                    Diagnostic::warning("kernel-argument", "is given a lambda that captures the host's `this`", ());
+                problems.push(warning.help(
+                    "capture `*this`, or copies of the members, unless the object is in memory that the GPU can reach",
+                ));
+            }
+            if host.iter().any(|shape| shape.has_closure) && !options.defines("__CUDACC_EXTENDED_LAMBDA__") {
+                problems.push(Diagnostic::warning(
+                    "nvcc-compat",
+                    "is given a lambda, which nvcc takes only with --extended-lambda",
+                    (),
+                ));
+            }
             let total = device
                 .iter()
                 .fold(0_u64, |end, shape| end.next_multiple_of(shape.align.max(1)).saturating_add(shape.size));
             if total > MAX_PARAMETER_BYTES {
                 let error = Diagnostic::error(
-                    "kernel-argument",
+                    "kernel-parameter-size",
                     format!("has {total} bytes of parameters, and the limit is {MAX_PARAMETER_BYTES}"),
                     (),
                 );

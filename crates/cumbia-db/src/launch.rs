@@ -4,15 +4,17 @@
 //! for the device too. A closure is matched by where it is written, because the views may count closures differently.
 
 use cumbia_lower::{RegisteredKernel, RegisteredVariable};
-use cumbia_rules::CudaTarget;
-use cumbia_sema::{StructuralName, TokenPlace};
+use cumbia_rules::{CudaTarget, DeclKind};
+use cumbia_sema::{StructuralName, TokenPlace, Usage};
 use cumbia_source::Diagnostic;
+use indexmap::IndexSet;
 
 use crate::checker::{Answer, Diagnostics, ask};
-use crate::decl::{cuda_target_of, linkage_visibility};
+use crate::decl::{cuda_target_of, decl_attrs, linkage_visibility, unit_decls};
 use crate::emission::emitted;
 use crate::interface::{Interface, disagreements, interface};
-use crate::source::{is_system, outline, position};
+use crate::sides::{Reference, references};
+use crate::source::{body_tokens, is_system, outline, position, skeleton};
 use crate::{Db, Decl, View};
 
 /// The kernels that the host has stubs of, and the device variables that it has shadows of.
@@ -22,11 +24,100 @@ pub(crate) fn launched_kernels(db: &dyn Db, host: View) -> Vec<StructuralName> {
         matches!(cuda_target_of(db, Decl::new(db, host, name)), Some(CudaTarget::Global | CudaTarget::Device))
     };
     let names: Vec<_> = emitted(db, host).decls.keys().copied().filter(is_on_device).collect();
-    // Every GPU's thread reads these. Asking first from here keeps the host's checker to one order.
+    // The GPUs' threads will read these, and must not be the first to ask the host's checker.
     for &name in &names {
         interface(db, Decl::new(db, host, name));
     }
+    launches(db, host);
     names
+}
+
+/// The launches in the user's emitted host functions, each with its function.
+#[salsa::tracked]
+fn launches(db: &dyn Db, host: View) -> Vec<(StructuralName, Reference)> {
+    let mut launches = Vec::new();
+    for &name in emitted(db, host).decls.keys().filter(|_| host.options(db).cuda.is_some()) {
+        let decl = Decl::new(db, host, name);
+        if is_users_host_function(db, decl) {
+            launches.extend(
+                references(db, decl).iter().filter(|found| found.how == Usage::Launch).map(|&launch| (name, launch)),
+            );
+        }
+    }
+    launches
+}
+
+fn is_users_host_function<'db>(db: &'db dyn Db, decl: Decl<'db>) -> bool {
+    cuda_target_of(db, decl) == Some(CudaTarget::Host)
+        && decl_attrs(db, decl).value.as_ref().is_some_and(|attrs| attrs.kind == DeclKind::Function && !attrs.is_system)
+}
+
+/// For a GPU's view that has no host's view to ask: the kernels and device variables that the user's host functions
+/// refer to, as this view reads them.
+pub(crate) fn used_by_host_code(db: &dyn Db, view: View) -> Vec<Decl<'_>> {
+    let mut functions: IndexSet<_> = unit_decls(db, view).filter(|&decl| is_users_host_function(db, decl)).collect();
+    let (mut used, mut done) = (Vec::new(), 0);
+    while let Some(&function) = functions.get_index(done) {
+        done += 1;
+        for decl in references(db, function).iter().map(|reference| Decl::new(db, view, reference.name)) {
+            let is_variable =
+                || decl_attrs(db, decl).value.as_ref().is_some_and(|attrs| attrs.kind == DeclKind::Variable);
+            match cuda_target_of(db, decl) {
+                Some(CudaTarget::Global) => used.push(decl),
+                Some(CudaTarget::Device) if is_variable() => used.push(decl),
+                _ => functions.extend(is_users_host_function(db, decl).then_some(decl)),
+            }
+        }
+    }
+    used
+}
+
+/// Whether a GPU's view has the same tokens as the host's for all of the user's declarations.
+#[salsa::tracked(returns(copy))]
+fn has_hosts_declarations(db: &dyn Db, view: View) -> bool {
+    let tokens = |view| skeleton(db, view).tokens(Default::default());
+    view.host(db).is_some_and(|host| tokens(host) == tokens(view))
+}
+
+/// The launches that name another kernel when this GPU's view reads them. Host functions are not checked in that view
+/// otherwise, so it looks only where the user's text differs.
+fn launch_mismatches(db: &dyn Db, view: View, host: View) -> Diagnostics {
+    let mut mismatches = Vec::new();
+    for &(function, launch) in launches(db, host) {
+        let has_same_body = || match launch.place {
+            TokenPlace::Body(key, _) => body_tokens(db, host, key) == body_tokens(db, view, key),
+            TokenPlace::Skeleton(_) => true,
+        };
+        if has_hosts_declarations(db, view) && has_same_body() {
+            continue;
+        }
+        let kernel = Decl::new(db, host, launch.name);
+        let on_device = |decl| counterpart(db, view, decl).value;
+        let (Some(function), Some(expected)) = (on_device(Decl::new(db, host, function)), on_device(kernel)) else {
+            continue;
+        };
+        let at = position(outline(db, host), launch.place);
+        let is_same_launch =
+            |other: &&Reference| other.how == Usage::Launch && position(outline(db, view), other.place) == at;
+        let named: Vec<_> = references(db, Decl::new(db, view, function))
+            .iter()
+            .filter(is_same_launch)
+            .map(|other| other.name)
+            .collect();
+        if let Some(&other) = named.first().filter(|_| !named.contains(&expected)) {
+            let target = view.target(db);
+            let error = Diagnostic::error(
+                "view-mismatch",
+                format!("the host and {target} disagree on which kernel this launches"),
+                launch.place,
+            );
+            let error = error
+                .note(format!("on the host: {}", kernel.text(db)))
+                .note(format!("on {target}: {}", Decl::new(db, view, other).text(db)));
+            mismatches.push(error.help("a kernel's template arguments must not depend on `__CUDA_ARCH__`"));
+        }
+    }
+    mismatches
 }
 
 /// Each of [`launched_kernels`] in the host's view and, if it is defined there, in this GPU's.
@@ -71,9 +162,8 @@ pub(crate) struct Registrations {
 #[salsa::tracked]
 pub(crate) fn registrations(db: &dyn Db, view: View) -> Registrations {
     let mut found = Registrations::default();
-    if emitted(db, view).is_abandoned {
-        return found;
-    }
+    let Some(host) = view.host(db).filter(|_| !emitted(db, view).is_abandoned) else { return found };
+    found.host_diagnostics = launch_mismatches(db, view, host);
     for (on_host, on_device) in counterparts(db, view) {
         found.device_diagnostics.extend_from_slice(&counterpart(db, view, on_host).diagnostics);
         let target = view.target(db);
@@ -88,7 +178,7 @@ pub(crate) fn registrations(db: &dyn Db, view: View) -> Registrations {
                     }
                     _ => {}
                 }
-                disagreements(host, device, target)
+                disagreements(host, device, target, view.options(db))
             }
             (Some(_), None) => {
                 let error =

@@ -17,10 +17,15 @@ mod decl;
 mod diagnostics;
 mod driver;
 mod emission;
+mod explain;
 mod interface;
 mod launch;
 mod options;
+mod sides;
 mod source;
+mod tools;
+
+pub use cumbia_sema::Usage;
 
 pub use crate::checker::Answer;
 pub use crate::database::{Database, Db, Disk, Execution};
@@ -28,3 +33,4 @@ pub use crate::decl::{Decl, cuda_target_of, decl_attrs, decl_must_be_emitted, li
 pub use crate::driver::{DeviceCode, Program};
 pub use crate::options::{Cuda, Options};
 pub use crate::source::{Unit, View};
+pub use crate::tools::{Call, calls, declaration_starts, emitted_decls, syntax_tree};

@@ -16,7 +16,7 @@ use crate::{Database, Db, Options};
 /// A translation unit.
 #[salsa::input]
 pub struct Unit {
-    /// The host's view, then each GPU's.
+    /// The host's view, then each GPU's; or the one that the options ask for.
     #[returns(deref)]
     pub views: Vec<View>,
 }
@@ -41,6 +41,9 @@ pub struct View {
 impl Database {
     pub fn add_unit(&mut self, file: FileId, options: Options) -> Unit {
         let options = Arc::new(options);
+        if let Some(target) = options.lone_view {
+            return Unit::new(self, vec![View::new(self, file, options, target, None, 0)]);
+        }
         let host = View::new(self, file, options.clone(), Target::Host, None, 0);
         let gpus = options.cuda.iter().flat_map(|cuda| &cuda.gpus);
         let devices = gpus.map(|&gpu| View::new(self, file, options.clone(), Target::Gpu(gpu), Some(host), 0));

@@ -27,4 +27,4 @@ pub use escape::{Encoding, QuotedLiteral};
 pub use files::{DiskFiles, Files, MemoryFiles};
 pub use lexer::comments;
 pub use options::{CudaArch, CudaOptions, GccVersion, MacroOption, Options};
-pub use output::{Position, Pragma, Preprocessed, Segment};
+pub use output::{Position, Pragma, Preprocessed, Segment, WarningAction, WarningPragma};

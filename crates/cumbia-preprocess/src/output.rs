@@ -37,6 +37,8 @@ pub struct Segment {
     pub is_system: bool,
     /// The text that conditionals left out. Empty in a system segment.
     pub skipped: Vec<Span>,
+    /// Empty in a system segment, so that a header never changes the warnings of the text after it.
+    pub warning_pragmas: Vec<WarningPragma>,
     spellings: Vec<Spelling>,
     expansions: Vec<Expansion>,
     diagnostics: Vec<Diagnostic>,
@@ -67,6 +69,7 @@ impl PartialEq for Segment {
             && self.tokens == other.tokens
             && self.pragmas == other.pragmas
             && self.skipped == other.skipped
+            && self.warning_pragmas == other.warning_pragmas
             && self.spellings == other.spellings
             && self.expansions == other.expansions
             && self.diagnostics == other.diagnostics
@@ -109,6 +112,23 @@ pub enum Pragma {
     VisibilityPop,
     /// `nv_exec_check_disable` or `hd_warning_disable`.
     ExecCheckDisable,
+}
+
+/// `#pragma GCC diagnostic`, or one of its kin.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct WarningPragma {
+    pub action: WarningAction,
+    pub at: Span,
+    /// The index of the token that follows it.
+    pub token: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum WarningAction {
+    Push,
+    Pop,
+    /// Does what this flag does on the command line.
+    Flag(String),
 }
 
 /// Where a token starts. Its text gives its length.
@@ -155,6 +175,7 @@ pub(crate) struct SegmentBuilder {
     pragmas: Vec<(u32, Pragma)>,
     pub(crate) diagnostics: Vec<Diagnostic>,
     pub(crate) files: Vec<FileId>,
+    pub(crate) warning_pragmas: Vec<WarningPragma>,
     pub(crate) skipped: Vec<Span>,
 }
 
@@ -200,6 +221,7 @@ impl SegmentBuilder {
             tokens,
             pragmas: std::mem::take(&mut self.pragmas),
             is_system,
+            warning_pragmas: std::mem::take(&mut self.warning_pragmas),
             skipped: std::mem::take(&mut self.skipped),
             spellings,
             expansions: std::mem::take(&mut self.expansions),

@@ -8,7 +8,16 @@ use crate::engine::Engine;
 use crate::escape::destringize;
 use crate::lexer;
 use crate::macros::{Binding, Macro};
-use crate::output::{Located, Pragma};
+use crate::output::{Located, Pragma, WarningAction, WarningPragma};
+
+/// nvcc's numbers for the warnings that cumbia has too.
+const NVCC_WARNINGS: [(&str, &str); 5] = [
+    ("2361", "narrowing"),
+    ("20011", "wrong-side-call"),
+    ("20014", "wrong-side-call"),
+    ("20054", "shared-constructor"),
+    ("20091", "device-variable-read"),
+];
 
 impl Engine<'_> {
     pub(crate) fn pragma_operator(&mut self) {
@@ -49,8 +58,38 @@ impl Engine<'_> {
                 let expanded = self.expand_all(&tokens[1..]);
                 self.warn(Diagnostic::warning("pragma-message", message(&expanded), at));
             }
-            // FIXME: `GCC diagnostic`, `nv_diag_suppress`, `GCC poison`, `weak` and `redefine_extname` have no effect.
+            ["GCC" | "clang", "diagnostic", "push"] | ["nv_diagnostic", "push"] => {
+                self.set_warnings(WarningAction::Push)
+            }
+            ["GCC" | "clang", "diagnostic", "pop"] | ["nv_diagnostic", "pop"] => self.set_warnings(WarningAction::Pop),
+            ["GCC" | "clang", "diagnostic", level, ..] => {
+                self.set_warning_level(level, message(&tokens[3..]).trim_start_matches("-W"));
+            }
+            [word, ..] if let Some(level) = word.strip_prefix("nv_diag_") => {
+                for number in &tokens[1..] {
+                    let known = NVCC_WARNINGS.iter().find(|known| known.0 == number.token.text.as_str());
+                    known.into_iter().for_each(|known| self.set_warning_level(level, known.1));
+                }
+            }
+            // FIXME: `GCC poison`, `weak` and `redefine_extname` have no effect.
             _ => {}
+        }
+    }
+
+    fn set_warning_level(&mut self, level: &str, name: &str) {
+        let prefixes: &[&str] = match level {
+            "ignored" | "suppress" => &["-Wno-"],
+            "warning" | "default" => &["-W", "-Wno-error="],
+            "error" => &["-Werror="],
+            _ => &[],
+        };
+        prefixes.iter().for_each(|prefix| self.set_warnings(WarningAction::Flag([prefix, name].concat())));
+    }
+
+    fn set_warnings(&mut self, action: WarningAction) {
+        if !self.macros.is_recording() {
+            let (at, token) = (self.expander.invocation, self.output.len() as u32);
+            self.output.warning_pragmas.push(WarningPragma { action, at, token });
         }
     }
 

@@ -109,12 +109,16 @@ pub struct DeclAttrs {
     pub attrs: Attrs,
     pub template: TemplateKind,
     pub is_defined: bool,
+    /// It is defined, or else declared, in a system header.
+    pub is_system: bool,
     /// Its name or type cannot be spelled in another unit.
     pub is_internal: bool,
     /// Declared or implicitly inline; for a local entity, that its function is inline or a template instance.
     pub is_inline: bool,
     /// A `constexpr` function, a lambda or a defaulted member: usable on both sides unless it is marked.
     pub is_implicitly_host_device: bool,
+    /// The side that a defaulted member takes from the members that it calls.
+    pub inferred_target: Option<crate::CudaTarget>,
     /// A `const` variable with a constant initializer, of which the device can have a copy.
     pub is_constant: bool,
     /// A static local, which is on whichever side its function is.

@@ -2,12 +2,12 @@
 
 use cumbia_target::Side;
 
-use crate::{AttrFlags, CudaTarget, DeclAttrs, DeclKind, Linkage, TemplateKind, cuda_target_of};
+use crate::{AttrFlags, CudaTarget, DeclAttrs, DeclKind, Linkage, RuleOptions, TemplateKind, cuda_target_of};
 
 /// Whether `side` has code or storage for `decl`. On the host a kernel is its stub, and a device variable its shadow.
 pub fn exists_on(decl: &DeclAttrs, side: Side) -> bool {
     match (cuda_target_of(decl), side) {
-        (CudaTarget::Host, Side::Device) => false,
+        (CudaTarget::Host, Side::Device) | (CudaTarget::Invalid, _) => false,
         (CudaTarget::Device, Side::Host) => {
             decl.kind == DeclKind::Variable && !decl.attrs.has(AttrFlags::SHARED | AttrFlags::DEVICE_BUILTIN)
         }
@@ -15,7 +15,7 @@ pub fn exists_on(decl: &DeclAttrs, side: Side) -> bool {
     }
 }
 
-pub fn decl_must_be_emitted(decl: &DeclAttrs, linkage: Linkage, side: Side) -> bool {
+pub fn decl_must_be_emitted(decl: &DeclAttrs, linkage: Linkage, side: Side, options: RuleOptions) -> bool {
     if linkage == Linkage::Imported || !exists_on(decl, side) {
         return false;
     }
@@ -28,6 +28,9 @@ pub fn decl_must_be_emitted(decl: &DeclAttrs, linkage: Linkage, side: Side) -> b
             is_exported
                 || decl.attrs.has(AttrFlags::CONSTRUCTOR | AttrFlags::DESTRUCTOR)
                 || (decl.has_side_effects && decl.template == TemplateKind::None && !decl.is_local)
+        }
+        Side::Device if options.is_clang => {
+            is_exported && (decl.kind == DeclKind::Function || cuda_target_of(decl) == CudaTarget::Device)
         }
         // Nothing links to device code, so it is reached only through the loader.
         Side::Device => {

@@ -10,5 +10,5 @@ mod target;
 
 pub use attrs::{AttrFlags, Attrs, DeclAttrs, DeclKind, TemplateKind, Visibility};
 pub use emission::{decl_must_be_emitted, exists_on, is_loadable_kernel};
-pub use linkage::{Linkage, LinkageInfo, linkage_visibility};
-pub use target::{CallPreference, CudaTarget, call_preference, cuda_target_of, function_target};
+pub use linkage::{Linkage, LinkageInfo, is_hidable_inline, linkage_visibility};
+pub use target::{CallPreference, CudaTarget, RuleOptions, call_preference, cuda_target_of, function_target};

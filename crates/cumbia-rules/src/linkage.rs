@@ -61,3 +61,10 @@ fn linkage(decl: &DeclAttrs, side: Side) -> Linkage {
         TemplateKind::None => Linkage::External,
     }
 }
+
+/// Whether `-fvisibility-inlines-hidden` covers `decl`.
+pub fn is_hidable_inline(decl: &DeclAttrs) -> bool {
+    decl.kind == DeclKind::Function
+        && decl.is_inline
+        && matches!(decl.template, TemplateKind::None | TemplateKind::Implicit)
+}

@@ -12,6 +12,20 @@ pub enum CudaTarget {
     Device,
     HostDevice,
     Global,
+    /// A defaulted member that would call one member of each side. It can run nowhere.
+    Invalid,
+}
+
+/// The choices that the command line makes among the rules.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct RuleOptions {
+    /// Where nvcc and clang differ, follow clang: sides overload, each view judges every body, and device functions
+    /// can be linked to.
+    pub is_clang: bool,
+    /// `-fcuda-allow-host-calls-from-host-device`: such a call is a warning, and traps on the GPU.
+    pub allows_host_calls: bool,
+    /// `-fcuda-disable-target-call-checks`: a call across sides is an error only where it would be emitted.
+    pub disables_call_checks: bool,
 }
 
 impl fmt::Display for CudaTarget {
@@ -21,12 +35,14 @@ impl fmt::Display for CudaTarget {
             CudaTarget::Device => "__device__",
             CudaTarget::HostDevice => "__host__ __device__",
             CudaTarget::Global => "__global__",
+            CudaTarget::Invalid => "invalid",
         })
     }
 }
 
 pub fn cuda_target_of(decl: &DeclAttrs) -> CudaTarget {
     match decl.kind {
+        DeclKind::Function if let Some(inferred) = decl.inferred_target => inferred,
         DeclKind::Function => function_target(decl.attrs.flags, decl.is_implicitly_host_device),
         DeclKind::Variable if decl.attrs.has(AttrFlags::DEVICE_MEMORY | AttrFlags::DEVICE_BUILTIN) => {
             CudaTarget::Device
@@ -63,6 +79,7 @@ pub enum CallPreference {
 pub fn call_preference(caller: CudaTarget, callee: CudaTarget, view: Side) -> CallPreference {
     use CudaTarget::{Device, Global, Host, HostDevice};
     match (caller, callee, view) {
+        (CudaTarget::Invalid, ..) | (_, CudaTarget::Invalid, _) => CallPreference::Never,
         (_, HostDevice, _) => CallPreference::HostDevice,
         (Host, Host | Global, _) | (Device | Global, Device, _) => CallPreference::Native,
         (HostDevice, Device, Side::Device) | (HostDevice, Host | Global, Side::Host) => CallPreference::SameSide,

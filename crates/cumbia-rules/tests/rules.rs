@@ -23,6 +23,8 @@ fn decl(words: &str) -> DeclAttrs {
         is_internal: has("static"),
         is_inline: has("inline") || has("constexpr"),
         is_implicitly_host_device: has("constexpr"),
+        inferred_target: None,
+        is_system: false,
         is_constant: has("const"),
         is_local: has("local"),
         has_side_effects: has("dynamic"),
@@ -35,7 +37,10 @@ fn on_side(decl: &DeclAttrs, side: Side, default: Visibility) -> String {
     }
     let LinkageInfo { linkage, visibility } = linkage_visibility(decl, side, default);
     let visibility = if visibility == Visibility::Default { String::new() } else { format!(" {visibility:?}") };
-    format!("{linkage:?}{visibility}{}", if decl_must_be_emitted(decl, linkage, side) { " root" } else { "" })
+    format!(
+        "{linkage:?}{visibility}{}",
+        if decl_must_be_emitted(decl, linkage, side, RuleOptions::default()) { " root" } else { "" }
+    )
 }
 
 fn table(default: Visibility, rows: &[&str]) -> String {

@@ -28,6 +28,34 @@ pub struct Diagnostic<L = Span> {
     pub labels: Vec<Label<L>>,
     pub notes: Vec<String>,
     pub help: Option<String>,
+    /// Edits that together would put it right.
+    pub fixes: Vec<Fix<L>>,
+}
+
+/// Text to put in place of some tokens, or before one.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Fix<L = Span> {
+    first: L,
+    /// Absent for an insertion.
+    last: Option<L>,
+    pub text: String,
+}
+
+impl<L> Fix<L> {
+    pub fn insert(before: L, text: impl Into<String>) -> Self {
+        Fix { first: before, last: None, text: text.into() }
+    }
+
+    pub fn replace(first: L, last: L, text: impl Into<String>) -> Self {
+        Fix { first, last: Some(last), text: text.into() }
+    }
+}
+
+impl Fix {
+    /// The bytes that the text replaces.
+    pub fn range(&self) -> Span {
+        self.last.map_or(Span { end: self.first.start, ..self.first }, |last| self.first.cover(last))
+    }
 }
 
 impl<L> Diagnostic<L> {
@@ -40,6 +68,7 @@ impl<L> Diagnostic<L> {
             labels: Vec::new(),
             notes: Vec::new(),
             help: None,
+            fixes: Vec::new(),
         }
     }
 
@@ -74,6 +103,8 @@ impl<L> Diagnostic<L> {
     }
 
     pub fn map_locations<M>(self, mut f: impl FnMut(L) -> M) -> Diagnostic<M> {
+        let fixes = self.fixes.into_iter();
+        let fixes = fixes.map(|fix| Fix { first: f(fix.first), last: fix.last.map(&mut f), text: fix.text }).collect();
         let mut map = |label: Label<L>| Label { at: f(label.at), text: label.text };
         Diagnostic {
             severity: self.severity,
@@ -83,6 +114,7 @@ impl<L> Diagnostic<L> {
             labels: self.labels.into_iter().map(map).collect(),
             notes: self.notes,
             help: self.help,
+            fixes,
         }
     }
 }

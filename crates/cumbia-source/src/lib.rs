@@ -6,8 +6,10 @@ mod diagnostic;
 mod span;
 mod symbol;
 mod token;
+mod warnings;
 
-pub use diagnostic::{Diagnostic, Label, Severity};
+pub use diagnostic::{Diagnostic, Fix, Label, Severity};
 pub use span::{FileId, LineColumn, LineIndex, Span};
 pub use symbol::Symbol;
 pub use token::{Dialect, Standard, Token, TokenFlags, TokenKind, sym};
+pub use warnings::{Code, Warnings};

@@ -52,6 +52,8 @@ pub struct Dialect {
     pub standard: Standard,
     /// `c++NN` as opposed to `gnu++NN`.
     pub is_strict: bool,
+    /// The version of OpenCL C, such as 120, if that is the language. Its prelude is C++ of `standard`.
+    pub opencl: Option<u32>,
 }
 
 macro_rules! vocabulary {
@@ -160,6 +162,7 @@ impl TokenKind {
         use TokenKind::*;
         let Some(&kind) = KINDS.get(name.index()) else { return Ident };
         match kind {
+            _ if dialect.opencl.is_some() && !kind.is_opencl_keyword() && !name.as_str().starts_with('_') => Ident,
             KwChar8 | KwConcept | KwConsteval | KwConstinit | KwCoAwait | KwCoReturn | KwCoYield | KwRequires
                 if dialect.standard < Standard::Cxx20 && name == kind.symbol() =>
             {
@@ -168,6 +171,14 @@ impl TokenKind {
             KwTypeof if dialect.is_strict && name.as_str() == "typeof" => Ident,
             _ => kind,
         }
+    }
+
+    fn is_opencl_keyword(self) -> bool {
+        use TokenKind::*;
+        matches!(self, KwBool | KwChar | KwDouble | KwFloat | KwInt | KwLong | KwShort | KwSigned | KwUnsigned | KwVoid)
+            || matches!(self, KwConst | KwEnum | KwExtern | KwInline | KwRegister | KwStatic | KwStruct | KwTypedef)
+            || matches!(self, KwUnion | KwVolatile | KwBreak | KwCase | KwContinue | KwDefault | KwDo | KwElse | KwFor)
+            || matches!(self, KwGoto | KwIf | KwReturn | KwSwitch | KwWhile | KwFalse | KwSizeof | KwTrue | KwAsm)
     }
 
     /// The usual spelling of a punctuator or keyword; the empty symbol for any other kind.

@@ -75,6 +75,7 @@ int main() { first<<<1, 1>>>(2); }",
         expect![[r#"
             /main.cu:1 `x` error[not-a-class]: `int` has no members
               /main.cu:1 `first` in the instantiation of `first<int>`
+              /main.cu:2 `first` required from here
         "#]],
     );
 }
@@ -84,10 +85,11 @@ fn a_kernel_cannot_call_a_host_function() {
     check(
         "float gain();\n__global__ void amplify(float* out) { *out = gain(); }",
         expect![[r#"
-        /main.cu:2 `gain` error[wrong-side]: reference to __host__ function 'gain' in __global__ function
-          /main.cu:1 `gain` declared here
-          = mark 'gain' as `__host__ __device__` to use it on both sides
-    "#]],
+            /main.cu:2 `gain` error[wrong-side]: reference to __host__ function 'gain' in __global__ function
+              /main.cu:1 `gain` 'gain' declared here
+              = mark 'gain' as `__host__ __device__` to use it on both sides
+              fix: __host__ __device__ float gain();
+        "#]],
     );
 }
 
@@ -101,10 +103,11 @@ inline __host__ __device__ float outer() { return inner(); }
 __global__ void amplify(float* out) { *out = outer(); }",
         expect![[r#"
             /main.cu:2 `gain` error[wrong-side]: reference to __host__ function 'gain' in __host__ __device__ function
-              /main.cu:3 `inner` 'outer' calls 'inner' here
-              /main.cu:4 `outer` 'amplify' calls 'outer' here
-              /main.cu:1 `gain` declared here
+              /main.cu:1 `gain` 'gain' declared here
+              /main.cu:3 `inner` called by 'outer'
+              /main.cu:4 `outer` called by 'amplify'
               = mark 'gain' as `__host__ __device__` to use it on both sides
+              fix: __host__ __device__ float gain();
         "#]],
     );
 }
@@ -125,10 +128,11 @@ fn a_function_emitted_only_for_its_linkage_gets_a_warning() {
     check(
         "__device__ int lane() { return 0; }\n__host__ __device__ int next() { return lane() + 1; }",
         expect![[r#"
-        /main.cu:2 `lane` warning[wrong-side]: reference to __device__ function 'lane' in __host__ __device__ function
-          /main.cu:1 `lane` declared here
-          = mark 'lane' as `__host__ __device__` to use it on both sides
-    "#]],
+            /main.cu:2 `lane` warning[wrong-side-call]: reference to __device__ function 'lane' in __host__ __device__ function
+              /main.cu:1 `lane` 'lane' declared here
+              = mark 'lane' as `__host__ __device__` to use it on both sides
+              fix: __device__ __host__ int lane() { return 0; }
+        "#]],
     );
 }
 
@@ -151,7 +155,7 @@ fn device_code_may_read_a_host_constant_but_no_variable() {
         "int offset = 1;\nconst int table[] = {1, 2};\n__global__ void kernel(int* out) { *out = table[*out] + offset; }",
         expect![[r#"
             /main.cu:3 `offset` error[wrong-side]: reference to __host__ variable 'offset' in __global__ function
-              /main.cu:1 `offset` declared here
+              /main.cu:1 `offset` 'offset' declared here
               = pass its value as an argument, or make it `__device__`, `__constant__` or `constexpr`
         "#]],
     );
@@ -213,7 +217,7 @@ __global__ void huge(Huge) {}",
               = the host stores it in 80 bits, and the GPU as a `double`
             /main.cu:4 `virtual_call` warning[kernel-argument]: 'virtual_call' has a parameter (number 1) with a vtable
               = the copy points to the host's table, so a virtual call through it fails on the GPU
-            /main.cu:5 `huge` error[kernel-argument]: 'huge' has 40000 bytes of parameters, and the limit is 32764
+            /main.cu:5 `huge` error[kernel-parameter-size]: 'huge' has 40000 bytes of parameters, and the limit is 32764
               = put the data in device memory and pass a pointer
         "#]],
     );

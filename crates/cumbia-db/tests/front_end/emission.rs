@@ -9,7 +9,7 @@ use expect_test::{Expect, expect};
 
 use crate::support::{TestDb, cuda_options};
 
-fn check_queries(fixture: &str, options: Options, expected: Expect) {
+pub(crate) fn check_queries(fixture: &str, options: Options, expected: Expect) {
     let mut test = TestDb::with_options(fixture, options);
     test.compile();
     let (db, mut text) = (&test.db, String::new());
@@ -25,7 +25,7 @@ fn check_queries(fixture: &str, options: Options, expected: Expect) {
 }
 
 /// Lists each GPU's definitions and what the host registers for it.
-fn check_device(fixture: &str, options: Options, expected: Expect) {
+pub(crate) fn check_device(fixture: &str, options: Options, expected: Expect) {
     let mut text = String::new();
     for device in &TestDb::with_options(fixture, options).compile().devices {
         for definition in &device.definitions {
@@ -254,12 +254,12 @@ fn ir_of_a_kernel() {
 fn variables_are_initialized_in_order_of_declaration() {
     let program = TestDb::new("int next();\nextern int second;\nint read() { return second; }\nstatic int first = next();\nint second = next();").compile();
     expect![[r#"
-        declare __cumbia_initialize_second() -> void unwinds
         declare __cumbia_initialize__ZL5first() -> void unwinds
+        declare __cumbia_initialize_second() -> void unwinds
         function internal __cumbia_initialize() -> void unwinds constructor=65535 {
         b0:
-          Call @__cumbia_initialize_second() as () -> void unwinds
           Call @__cumbia_initialize__ZL5first() as () -> void unwinds
+          Call @__cumbia_initialize_second() as () -> void unwinds
           Return
         }
     "#]]

@@ -301,5 +301,5 @@ fn a_failed_instantiation_is_reported_at_its_first_use() {
 
 #[test]
 fn a_declaration_in_a_block_goes_away_with_it() {
-    check_order("", "int helper(); helper();", "int main() { long helper(); return helper(); }");
+    check_order("int unrelated;", "int helper(); helper();", "int main() { long helper(); return helper(); }");
 }

@@ -2,8 +2,10 @@
 
 mod constants;
 mod diagnostics;
+mod docs;
 mod emission;
 mod incremental;
 mod mangling;
 mod random_edits;
+mod rules;
 mod support;

@@ -78,6 +78,12 @@ impl TestDb {
             for note in diagnostic.notes.iter().chain(&diagnostic.help) {
                 writeln!(text, "  = {note}").unwrap();
             }
+            for fix in &diagnostic.fixes {
+                let (range, source) = (fix.range(), self.text(&fix.range().file.to_string()));
+                let fixed = [&source[..range.start as usize], &fix.text, &source[range.end as usize..]].concat();
+                let line = source[..range.start as usize].matches('\n').count();
+                writeln!(text, "  fix: {}", fixed.lines().nth(line).unwrap().trim()).unwrap();
+            }
         }
         text
     }

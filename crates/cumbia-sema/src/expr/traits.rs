@@ -31,7 +31,7 @@ impl Checker {
                     Some(TemplateBody::Class(spec, ..)) => Some(spec.key == ClassKey::Union),
                     _ => is_union(self, ty),
                 };
-                is_union == Some(stem == "is_union")
+                is_union == Some(stem == "is_union") && self.as_vector(ty).is_none()
             }
             ("is_base_of", &[base, derived])
                 if is_union(self, base) == Some(false) && is_union(self, derived) == Some(false) =>

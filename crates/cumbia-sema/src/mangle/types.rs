@@ -57,6 +57,10 @@ impl Mangler<'_> {
                 self.wrapped_type("_", element.with_cv(ty.cv()));
             }
             TypeKind::Function(signature) => self.function_type(&checker[signature]),
+            TypeKind::Class(_) if let Some(vector) = checker.as_vector(ty) => {
+                self.put(format_args!("Dv{}", vector.lanes));
+                self.wrapped_type("_", vector.element);
+            }
             TypeKind::Class(class) => self.name(Named::Class(class)),
             TypeKind::Enum(id) => self.name(Named::Enum(id)),
             TypeKind::Deduced(template) => self.name(Named::Template(template, None)),

@@ -1,0 +1,206 @@
+//! The CUDA rules that need the checker: what a declaration may be, which side a defaulted member is on, and how sides
+//! bear on overloading.
+//!
+//! Whether a reference crosses sides is not judged here. [`Checker::references`] lists what a body refers to, and the
+//! database judges that, because it knows what is emitted.
+
+mod declarations;
+mod references;
+
+use cumbia_rules::{CallPreference, CudaTarget, call_preference, function_target};
+use cumbia_source::Diagnostic;
+use rustc_hash::FxHashMap;
+
+pub use self::references::{Reference, Usage};
+use crate::display::name_text;
+use crate::prelude::*;
+
+/// For each defaulted member that has been asked about, the first host and the first device member that it calls.
+#[derive(Default)]
+pub(crate) struct MemberSides(FxHashMap<FunctionId, [Option<FunctionId>; 2]>);
+
+impl Checker {
+    /// The side that a function's declarations give it.
+    pub(crate) fn declared_target(&self, function: FunctionId) -> CudaTarget {
+        function_target(self[function].attrs.flags, self.is_implicitly_host_device(function))
+    }
+
+    /// The side of an unmarked defaulted member, if the members that it calls decide that.
+    pub(crate) fn inferred_target(&mut self, function: FunctionId) -> Option<CudaTarget> {
+        match self.one_sided_callees(function) {
+            [Some(_), Some(_)] => Some(CudaTarget::Invalid),
+            [Some(_), None] => Some(CudaTarget::Host),
+            [None, Some(_)] => Some(CudaTarget::Device),
+            [None, None] => None,
+        }
+    }
+
+    /// A host member and a device member, of bases and fields, that an unmarked defaulted member calls.
+    pub fn one_sided_callees(&mut self, function: FunctionId) -> [Option<FunctionId>; 2] {
+        let entry = &self[function];
+        if !self.options.is_cuda
+            || !entry.is(FunctionFlags::DEFAULTED)
+            || entry.is(FunctionFlags::TRIVIAL | FunctionFlags::DELETED)
+            || entry.attrs.has(AttrFlags::EXECUTION_SPACE)
+        {
+            return [None; 2];
+        }
+        if let Some(&known) = self.member_sides.0.get(&function) {
+            return known;
+        }
+        // A default member initializer may construct the class itself.
+        self.member_sides.0.insert(function, [None; 2]);
+        let mut callees = [None; 2];
+        for reference in self.references(Decl::Function(function)) {
+            let Decl::Function(callee) = reference.decl else { continue };
+            if self[callee].name != self[function].name {
+                continue;
+            }
+            self.load_function_redeclarations(callee);
+            self.settle(callee);
+            let own = match self.declared_target(callee) {
+                CudaTarget::Host => [Some(callee), None],
+                CudaTarget::Device => [None, Some(callee)],
+                _ => self.one_sided_callees(callee),
+            };
+            callees = [callees[0].or(own[0]), callees[1].or(own[1])];
+        }
+        self.member_sides.0.insert(function, callees);
+        callees
+    }
+
+    /// The side of the code being checked.
+    fn caller_target(&self) -> CudaTarget {
+        match self.owner() {
+            Owner::Function(function) => self.declared_target(function),
+            Owner::Variable(variable) if !self[variable].attrs.has(AttrFlags::DEVICE_MEMORY) => CudaTarget::Host,
+            _ => CudaTarget::HostDevice,
+        }
+    }
+
+    /// How well a function's side suits the code being checked.
+    pub(crate) fn side_preference(&self, callee: FunctionId) -> CallPreference {
+        match call_preference(self.caller_target(), self.declared_target(callee), self.target().side()) {
+            CallPreference::Never if self.options.rules.disables_call_checks => CallPreference::WrongSide,
+            preference => preference,
+        }
+    }
+
+    /// Whether its side rules `callee` out, so that an overload with worse conversions beats it.
+    pub(crate) fn is_on_other_side(&self, callee: FunctionId) -> bool {
+        self.options.is_cuda
+            && matches!(self.owner(), Owner::Function(_))
+            && (self.options.rules.is_clang || !self.env.is_unevaluated)
+            && self.side_preference(callee) == CallPreference::Never
+    }
+
+    /// Whether a call whose best function is on the other side is reported with all its candidates. If not, the
+    /// database reports the reference, and can offer an annotation.
+    pub(crate) fn lists_other_side(&self, chosen: FunctionId, overloads: usize, loc: Loc) -> bool {
+        self.is_on_other_side(chosen) && {
+            let is_judged_here = (self.caller_target() == CudaTarget::Host) != self.target().is_device();
+            let is_users = !self.is_system(loc) && !self[chosen].is(FunctionFlags::SYSTEM);
+            self.options.rules.is_clang || (overloads > 1 && is_judged_here && is_users)
+        }
+    }
+
+    pub(crate) fn other_side_reason(&self, callee: FunctionId) -> String {
+        format!("call to {} function from {} function", self.declared_target(callee), self.caller_target())
+    }
+
+    /// Whether `new`, which has the signature of `function`, declares another function for the other side.
+    pub(crate) fn overloads_by_side(&mut self, function: FunctionId, new: &Function) -> bool {
+        if !self.options.is_cuda || self[function].is(FunctionFlags::SYSTEM) || new.is(FunctionFlags::SYSTEM) {
+            return false;
+        }
+        let new_target = function_target(new.attrs.flags, new.is(FunctionFlags::CONSTEXPR));
+        let targets = [self.declared_target(function), new_target];
+        let are_opposite = |old, new| {
+            matches!([old, new], [CudaTarget::Host, CudaTarget::Device] | [CudaTarget::Device, CudaTarget::Host])
+        };
+        if self.options.rules.is_clang {
+            if targets[0] != targets[1] && !are_opposite(targets[0], new_target) {
+                let name = name_text(new.name);
+                let message =
+                    format!("{new_target} function '{name}' cannot overload {} function '{name}'", targets[0]);
+                self.emit(
+                    Diagnostic::error("side-overload", message, new.loc)
+                        .label(self[function].loc, "previous declaration is here"),
+                );
+            }
+            return targets[0] != targets[1];
+        }
+        let (Some(Definition::Written(old)), Some(_)) =
+            (self[function].state.definition.clone(), &new.state.definition)
+        else {
+            return false;
+        };
+        // Prototypes for both sides have merged by now, so only what the two definitions say counts.
+        let old_sides = self.with_env(old.env, |checker| checker.quietly(|checker| checker.syntax_attributes(&old)));
+        let old_sides = old_sides.map_or(self[function].attrs.flags, |attrs| attrs.flags) & AttrFlags::EXECUTION_SPACE;
+        let is_overload =
+            are_opposite(function_target(old_sides, self[function].is(FunctionFlags::CONSTEXPR)), new_target);
+        if is_overload {
+            self[function].attrs.flags = (self[function].attrs.flags - AttrFlags::EXECUTION_SPACE) | old_sides;
+            let message = format!("nvcc takes this for a second definition of '{}'", name_text(new.name));
+            let warning = Diagnostic::warning("nvcc-compat", message, new.loc)
+                .label(self[function].loc, "the other side's definition");
+            self.advise(
+                warning.help("write one `__host__ __device__` function, and choose in it with `__CUDA_ARCH__`"),
+            );
+        }
+        is_overload
+    }
+
+    /// The first token of a function's first declaration, and of its definition. An attribute can be put before each.
+    pub fn declaration_starts(&self, function: FunctionId) -> Vec<Loc> {
+        let template = self[function].instance.filter(|_| !self[function].is(FunctionFlags::EXPLICIT_SPECIALIZATION));
+        let written = template
+            .and_then(|instance| self.function_or_pattern(Entity::Template(instance.template)))
+            .unwrap_or(function);
+        if self[written].class().is_some_and(|class| self[class].call_operator.is_some()) {
+            return Vec::new();
+        }
+        let state = &self[written].state;
+        let definition = if let Some(Definition::Written(syntax)) = &state.definition { Some(syntax) } else { None };
+        let mut starts: Vec<_> =
+            state.declarations.first().into_iter().chain(definition).map(|syntax| syntax.specs().loc).collect();
+        starts.dedup();
+        starts
+    }
+
+    /// Whether nvcc keeps `decl` from device code unless it is given `--expt-relaxed-constexpr`.
+    pub fn needs_relaxed_constexpr(&self, decl: Decl) -> bool {
+        let Decl::Function(function) = decl else { return false };
+        let entry = &self[function];
+        let is_exempt = match (entry.name, entry.class()) {
+            (_, Some(class)) => {
+                self[class].call_operator.is_some() || self.initializer_list_element(self.class_type(class)).is_some()
+            }
+            (DeclName::Ident(name), None) => self.is_std(entry.owner) && matches!(name.as_str(), "move" | "forward"),
+            _ => false,
+        };
+        entry.is(FunctionFlags::CONSTEXPR)
+            && !entry.is(FunctionFlags::DEFAULTED)
+            && !entry.attrs.has(AttrFlags::EXECUTION_SPACE)
+            && !is_exempt
+    }
+
+    /// The name without its scopes, as the messages about sides give it.
+    pub fn short_decl_name(&self, decl: Decl) -> String {
+        let owner = match decl {
+            Decl::Function(function) => self[function].owner,
+            Decl::Variable(variable) => self[variable].owner,
+        };
+        let name = self.decl_name(decl);
+        name.strip_prefix(&self.owner_prefix(owner)).unwrap_or(&name).to_owned()
+    }
+
+    /// Warns, except in work that is cached for other askers. A report from there makes the checker order-dependent,
+    /// and a warning that is usually off is not worth a cold build at every edit.
+    fn advise(&mut self, warning: Diagnostic<Loc>) {
+        if self.is_checking_declarations() || !self.is_inside_demand() {
+            self.emit(warning);
+        }
+    }
+}
