@@ -29,6 +29,7 @@ bitflags::bitflags! {
         const RETURNS_TWICE = 1 << 19;
         /// On a parameter of an OpenCL kernel, that it points to `__local` memory.
         const LOCAL_POINTER = 1 << 30;
+        const UNUSED = 1 << 29;
         const DEVICE_MEMORY = Self::DEVICE.bits() | Self::SHARED.bits() | Self::CONSTANT.bits() | Self::MANAGED.bits();
         const EXECUTION_SPACE = Self::HOST.bits() | Self::DEVICE.bits() | Self::GLOBAL.bits();
     }

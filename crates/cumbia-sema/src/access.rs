@@ -29,7 +29,40 @@ impl Checker {
         )
     }
 
-    // FIXME: a member that is inherited through a private or protected base keeps its own access.
+    /// What a non-static member needs beyond its own access: a way to the base that has it, and if it is protected,
+    /// an object of the class that has the access.
+    pub(crate) fn check_object_access(
+        &mut self,
+        member: Binding,
+        object: ClassId,
+        name: DeclName,
+        loc: Loc,
+    ) -> Checked<()> {
+        let Owner::Class(class) = member.owner else { return Ok(()) };
+        if !self.is_base_of(class, object) && class != object {
+            return Ok(());
+        }
+        let is_open = |path: &Vec<BaseStep>| {
+            path.iter().all(|&step| self.has_access(step.0, self.base_at(step).access, Some(object)))
+        };
+        let is_trusted = |between: ClassId| {
+            (between == class || self.is_base_of(class, between)) && self.has_access(between, Access::Private, None)
+        };
+        if !self.base_paths(object, class).iter().any(is_open)
+            || (member.access == Access::Protected && !self.any_class_in_hierarchy(object, &is_trusted))
+        {
+            bail!(
+                self,
+                loc,
+                "access",
+                "`{}` cannot be reached through a `{}` here",
+                name_text(name),
+                self.type_name(self.class_type(object))
+            );
+        }
+        Ok(())
+    }
+
     pub(crate) fn has_access(&self, class: ClassId, access: Access, naming: Option<ClassId>) -> bool {
         if access == Access::Public {
             return true;

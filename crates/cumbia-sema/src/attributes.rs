@@ -34,8 +34,8 @@ impl Checker {
                 }
                 "section" => attrs.section = strings(attribute).next(),
                 "abi_tag" => attrs.abi_tags.extend(strings(attribute)),
-                name @ ("cleanup" | "alias" | "ifunc" | "init_priority" | "cluster_dims" | "block_size" | "maxnreg"
-                | "weakref")
+                name
+                @ ("alias" | "ifunc" | "init_priority" | "cluster_dims" | "block_size" | "maxnreg" | "weakref")
                     if !self.is_system(attribute.loc) =>
                 {
                     return Err(self.unsupported(attribute.loc, &format!("the `{name}` attribute is")));
@@ -49,8 +49,31 @@ impl Checker {
     pub(crate) fn syntax_attributes(&mut self, syntax: &Syntax) -> Checked<Attrs> {
         let mut attrs = self.attributes(&[&syntax.specs().attributes, &syntax.declarator().attributes])?;
         attrs.asm_label = syntax.declarator().asm_label;
+        attrs.align = attrs.align.max(self.typedef_alignment(syntax.specs(), syntax.declarator()));
+        self.add_opencl_attributes(syntax, &mut attrs)?;
         attrs.visibility = attrs.visibility.or_else(|| Visibility::parse(self.item()?.visibility?.as_str()));
         Ok(attrs)
+    }
+
+    /// An alignment on a typedef is no part of its type. It goes to the objects that are declared with that name.
+    pub(crate) fn align_typedef(&mut self, name: Symbol, ty: Type, syntax: &Syntax) -> Checked<()> {
+        let Some(align) = self.syntax_attributes(syntax)?.align else { return Ok(()) };
+        if !self.is_system(syntax.loc()) && self.is_complete(ty) && u64::from(align) < self.align_of(ty) {
+            return Err(self.unsupported(syntax.loc(), "a typedef with less alignment than its type is"));
+        }
+        self.aligned_typedefs.insert((name, ty), align);
+        Ok(())
+    }
+
+    pub(crate) fn typedef_alignment(&mut self, specs: &ast::DeclSpecs, declarator: &ast::Declarator) -> Option<u32> {
+        let ast::TypeSpec::Name(name) = &specs.ty else { return None };
+        let ast::Id::Ident(last) = name.last.id else { return None };
+        let is_object = declarator.ops.iter().all(|op| matches!(op, ast::DeclaratorOp::Array(_)));
+        if !is_object || self.aligned_typedefs.keys().all(|key| key.0 != last) {
+            return None;
+        }
+        let ty = self.quietly(|checker| checker.name_type(name, crate::lookup::Wanted::Anything))?;
+        self.aligned_typedefs.get(&(last, ty)).copied()
     }
 
     fn integer_arguments(&mut self, attribute: &ast::Attribute) -> Checked<Vec<u32>> {
@@ -58,7 +81,7 @@ impl Checker {
             return Ok(Vec::new());
         }
         let mut values = Vec::new();
-        for arg in self.with_evaluation(false, |checker| checker.expr_list(&attribute.args))? {
+        for arg in self.as_constant(|checker| checker.expr_list(&attribute.args))? {
             let arg = self.integer_operand(arg)?;
             let value = u32::try_from(self.constant_int(&arg)?);
             values.push(value.map_err(|_| {
@@ -77,8 +100,14 @@ impl Checker {
     ) -> Checked<Type> {
         for attribute in specs.attributes.iter().chain(&declarator.attributes) {
             match attribute.name.as_str() {
-                "vector_size" | "ext_vector_type" => {
-                    return Err(self.unsupported(attribute.loc, "GNU vector types are"));
+                name @ ("vector_size" | "ext_vector_type") if !self.scope().is_dependent => {
+                    let (count, is_extended) =
+                        (self.integer_arguments(attribute)?.pop().unwrap_or(0), name == "ext_vector_type");
+                    let unit = if is_extended || !ty.is_arithmetic() { 1 } else { self.size_of(ty) };
+                    ty = self.vector_type(
+                        crate::Vector { element: ty, lanes: u64::from(count) / unit, is_extended },
+                        attribute.loc,
+                    )?;
                 }
                 "mode" => {
                     let mode = match attribute.args.first().map(|arg| &arg.kind) {
@@ -124,12 +153,14 @@ fn flag(name: &str) -> AttrFlags {
         "constant" => AttrFlags::CONSTANT,
         "managed" => AttrFlags::MANAGED,
         "device_builtin" => AttrFlags::DEVICE_BUILTIN,
+        "opencl_local" => AttrFlags::LOCAL_POINTER,
         "grid_constant" => AttrFlags::GRID_CONSTANT,
         "always_inline" => AttrFlags::ALWAYS_INLINE,
         "noinline" => AttrFlags::NOINLINE,
         "noreturn" => AttrFlags::NORETURN,
         "nothrow" => AttrFlags::NOTHROW,
         "used" => AttrFlags::USED,
+        "unused" | "maybe_unused" => AttrFlags::UNUSED,
         "weak" => AttrFlags::WEAK,
         "gnu_inline" => AttrFlags::GNU_INLINE,
         "constructor" => AttrFlags::CONSTRUCTOR,

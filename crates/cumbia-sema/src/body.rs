@@ -7,6 +7,7 @@ use cumbia_source::{Diagnostic, Token};
 use cumbia_syntax::ast::{Deferred, SourceId, TokenRange};
 use rustc_hash::FxHashMap;
 
+pub(crate) use self::walk::operands;
 use crate::class::Defaults;
 use crate::decl::is_restrict;
 use crate::prelude::*;
@@ -82,6 +83,12 @@ impl Checker {
     /// The keys of the opaque bodies on which the answers since the last call depend.
     pub fn take_consulted_bodies(&mut self) -> Vec<Symbol> {
         std::mem::take(&mut self.bodies.consulted)
+    }
+
+    /// The tokens of an opaque body, for an answer that depends on them.
+    pub(crate) fn consult_body(&mut self, key: Symbol) -> Option<TokenRange> {
+        self.bodies.consulted.push(key);
+        self.opaque_tokens(key).map(|body| body.range)
     }
 
     pub(crate) fn opaque_tokens(&self, key: Symbol) -> Option<P<Deferred<P<ast::FunctionBody>>>> {
@@ -174,14 +181,14 @@ impl Checker {
         self[function].state.body = Lazy::InProgress;
         let outer_horizon = std::mem::replace(&mut self.items.horizon, horizon);
         let outer_declared = std::mem::take(&mut self.bodies.declared);
-        let at = self[function]
-            .state
-            .first_use
-            .filter(|&at| self.body_key(at.source).is_none())
-            .unwrap_or(self[function].loc);
+        let at = self[function].loc;
         let (body, diagnostics) = self.collecting(|checker| {
             checker.on_demand(Demand::Function(function), at, checker.env, |checker| {
-                checker.check_definition(function, &definition)
+                let body = checker.check_definition(function, &definition);
+                if checker[function].attrs.has(AttrFlags::GLOBAL) {
+                    checker.check_known_kernel_result(function, at);
+                }
+                body
             })
         });
         (self.items.horizon, self.bodies.declared) = (outer_horizon, outer_declared);

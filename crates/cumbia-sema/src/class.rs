@@ -3,6 +3,7 @@
 //! A class is completed when something needs it to be. Its member functions are only listed then; each is given a
 //! signature when its name is first looked up.
 
+mod comparison;
 mod properties;
 mod special;
 
@@ -95,6 +96,10 @@ impl Checker {
             Lazy::Done(()) => return self.rely_on(class),
             Lazy::Waiting => {}
         }
+        if let Some(vector) = self.as_vector(self.class_type(class)) {
+            self.complete_vector(class, vector);
+            return Ok(());
+        }
         let Some((spec, env)) = self.class_definition(class, loc)? else {
             // Loading its definition may have completed it.
             return if matches!(self[class].state.progress, Lazy::Done(())) {
@@ -104,7 +109,8 @@ impl Checker {
             };
         };
         self[class].state.progress = Lazy::InProgress;
-        let outer = std::mem::take(&mut self.items.relied_on);
+        let selection_relies_on = self[class].state.relies_on;
+        let outer = std::mem::replace(&mut self.items.relied_on, selection_relies_on);
         let result =
             self.on_demand(Demand::Class(class), loc, env.complete(), |checker| checker.check_class(class, &spec));
         self[class].state.relies_on = std::mem::replace(&mut self.items.relied_on, outer);
@@ -141,8 +147,10 @@ impl Checker {
         {
             // Matching the partial specializations may ask about this very class.
             self[class].state.progress = Lazy::InProgress;
+            let outer = std::mem::take(&mut self.items.relied_on);
             let selected =
                 self.on_demand(Demand::Class(class), loc, self.env, |checker| checker.select_pattern(instance, loc));
+            self[class].state.relies_on = std::mem::replace(&mut self.items.relied_on, outer);
             self[class].state.progress = if selected.is_ok() { Lazy::Waiting } else { Lazy::Failed };
             if let (TemplateBody::Class(spec, header, env), pattern) = selected? {
                 let env = self.template_env(env, &header, pattern.args);
@@ -195,6 +203,9 @@ impl Checker {
         self.require_complete(ty, written.loc)?;
         if self[base].flags.contains(ClassFlags::FINAL) || self[base].key == ClassKey::Union {
             bail!(self, written.loc, "invalid-base", "`{}` cannot be derived from", self.type_name(ty));
+        }
+        if self[class].bases.iter().any(|earlier| earlier.class == base) {
+            bail!(self, written.loc, "invalid-base", "`{}` is already a direct base", self.type_name(ty));
         }
         let mut inherited = self[base].flags & (ClassFlags::POLYMORPHIC | ClassFlags::HAS_VIRTUAL_BASES);
         inherited.set(
@@ -259,7 +270,7 @@ impl Checker {
         if let Some(name) = name {
             self.bind_member(class, DeclName::Ident(name), Entity::Field(field), access);
         }
-        Ok(())
+        self.validate_field(field)
     }
 
     fn add_pending(&mut self, syntax: Syntax, class: ClassId, access: Access) -> Entity {
@@ -375,6 +386,7 @@ impl Checker {
                 Some(base) if self[base].is(FunctionFlags::FINAL) => {
                     error!(self, self[function].loc, "override", "`{}` is final", self.function_name(base));
                 }
+                Some(base) => self.validate_override(function, base),
                 None if claims_override => {
                     _ = error!(
                         self,

@@ -101,6 +101,9 @@ impl Checker {
             (Some(_), Some(_)) if self.is_same_or_derived(arg.ty, to) => {
                 Some(Sequence::standard(self.binding_steps(arg.ty, to)))
             }
+            _ if self.splats(arg, to) => {
+                Some(Sequence::standard(Steps { second: Second::Splat, ..Steps::identity(to) }))
+            }
             _ if user == User::None => None,
             _ => {
                 let chosen = self.user_conversion(arg, to, user);
@@ -186,6 +189,7 @@ impl Checker {
             ..Call::new(&[], arg.loc)
         };
         let mut candidates = Vec::new();
+        self.declare_generic_conversion(arg.ty, to, arg.loc);
         for binding in self.conversion_functions(arg.ty, arg.loc) {
             let gives_lvalue = self
                 .function_or_pattern(binding.entity)

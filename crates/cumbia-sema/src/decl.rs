@@ -1,8 +1,11 @@
 //! Checks one declaration in a namespace, class or block, and hands each kind to its module.
 
+mod bindings;
 mod enums;
 mod function;
+mod local;
 mod tags;
+mod validity;
 mod variable;
 
 pub(crate) use tags::TagUse;
@@ -40,7 +43,9 @@ impl Checker {
                     loc,
                 ),
                 None => {
-                    let aliased = self.plain_type(ty);
+                    let aliased = self
+                        .plain_type(ty)
+                        .and_then(|aliased| self.attributed_type(aliased, &ty.specs, &ty.declarator));
                     self.declare_typedef(*name, aliased, access, loc)
                 }
             },
@@ -198,16 +203,16 @@ impl Checker {
         is_specialization: bool,
         access: Access,
     ) -> Checked<()> {
+        if let Some(length) = self.variable_length(&syntax)? {
+            return self.declare_variable_array(&syntax, base?, length);
+        }
         let ty = base.and_then(|base| self.declarator_type(base, &syntax));
         let flags = syntax.specs().flags;
         if flags.contains(Specifiers::TYPEDEF) {
             let name = declared_identifier(syntax.declarator())
                 .ok_or_else(|| error!(self, syntax.loc(), "syntax", "a typedef needs a name"))?;
-            if !self.is_system(syntax.loc())
-                && self.syntax_attributes(&syntax)?.align.is_some()
-                && ty.is_ok_and(|ty| self.as_class(ty).is_none())
-            {
-                return Err(self.unsupported(syntax.loc(), "an alignment on a typedef is"));
+            if let Ok(ty) = ty {
+                self.align_typedef(name, ty, &syntax)?;
             }
             return self.declare_typedef(name, ty, access, syntax.loc());
         }
@@ -296,6 +301,7 @@ impl Checker {
     /// Declares what every unit has without saying so.
     pub(crate) fn declare_implicit_names(&mut self) {
         let (global, loc) = (Owner::Namespace(NamespaceId(0)), Loc::default());
+        self.declare_vector_template();
         let void_pointer = self.pointer_to(Type::VOID);
         let tag = self.new_class(Some(Symbol::intern("__va_list_tag")), global, ClassKey::Struct, loc);
         for (name, ty) in [

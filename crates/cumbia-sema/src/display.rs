@@ -90,6 +90,9 @@ impl Checker {
             TypeKind::Builtin(builtin) => builtin.spelling().to_owned(),
             TypeKind::Error => "<error>".to_owned(),
             TypeKind::Complex(part) => format!("_Complex {}", part.spelling()),
+            TypeKind::Class(_) if let Some(vector) = self.as_vector(ty) => {
+                format!("vector of {} {}", vector.lanes, self.type_name(vector.element))
+            }
             TypeKind::Class(class) => {
                 let Class { name, owner, instance, call_operator, .. } = self[class];
                 let unnamed = if call_operator.is_some() { "<lambda>" } else { "<unnamed>" };

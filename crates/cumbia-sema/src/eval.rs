@@ -8,6 +8,7 @@ mod builtins;
 mod calls;
 mod expr;
 mod float;
+mod lifetime;
 mod memory;
 mod objects;
 mod stmt;
@@ -89,7 +90,9 @@ impl Checker {
             return Ok(value.clone());
         }
         let mut machine = Machine::new(self);
-        let outcome = machine.nested(|machine| machine.operand(expr)).and_then(|value| machine.permanent(value));
+        let outcome = machine
+            .nested(|machine| machine.scope(|machine| machine.operand(expr)))
+            .and_then(|value| machine.permanent(value));
         outcome.map_err(|reason| NotConstant { loc: machine.failed_at.unwrap_or(expr.loc), reason })
     }
 
@@ -141,11 +144,13 @@ impl Checker {
         let mut machine = Machine { may_fold, extending, ..Machine::new(self) };
         let outcome = machine.nested(|machine| {
             if !machine.needs_object(initializer) {
-                return machine.operand(initializer);
+                return machine.full_expression(|machine| machine.operand(initializer));
             }
             machine.initializing = Some(variable);
             machine.push_object(ty, Lifetime::Scope, Value::Indeterminate);
-            machine.initialize(&memory::whole(AddressBase::Variable(variable)), initializer)?;
+            machine.full_expression(|machine| {
+                machine.initialize(&memory::whole(AddressBase::Variable(variable)), initializer)
+            })?;
             Ok(machine.objects.swap_remove(0).value)
         });
         match outcome.and_then(|value| machine.permanent(value)) {
@@ -242,6 +247,9 @@ impl<'a> Machine<'a> {
             }
             _ => false,
         };
+        if self.has_leaked() {
+            return Err("it does not free all the memory that it allocates");
+        }
         if memory::any_address(&value, &is_fleeting) {
             return Err("it refers to an object whose address is not constant");
         }

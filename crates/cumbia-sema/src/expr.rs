@@ -13,6 +13,9 @@ mod name;
 mod operator;
 mod query;
 mod traits;
+mod vector;
+
+pub use vector::Vector;
 
 use crate::init::InitKind;
 use crate::operand::UnresolvedKind;
@@ -72,8 +75,11 @@ impl Checker {
             }
             Kind::Binary(..) => self.binary_chain(expr),
             Kind::Assign(op, left, right) => {
-                let (left, right) = (self.expr(left)?, self.expr(right)?);
-                self.assignment(*op, left, right, loc)
+                let ((left, lanes), right) = (self.swizzled_target(left)?, self.expr(right)?);
+                match lanes {
+                    Some(lanes) => self.assign_lanes(*op, left, &lanes, right, loc),
+                    None => self.assignment(*op, left, right, loc),
+                }
             }
             Kind::Conditional(condition, then, otherwise) => {
                 self.conditional_expr(condition, then.as_deref(), otherwise, loc)
@@ -89,7 +95,11 @@ impl Checker {
                 self.member_expr(object, name)
             }
             Kind::Cast(kind, ty, operand) => {
-                let (ty, operand) = (self.plain_type(ty)?, self.expr(operand)?);
+                let ty = self.plain_type(ty)?;
+                if *kind == ast::CastKind::CStyle && self.as_vector(ty).is_some_and(|vector| vector.is_extended) {
+                    return self.vector_cast(ty, operand, loc);
+                }
+                let operand = self.expr(operand)?;
                 self.cast(*kind, ty, operand, loc)
             }
             Kind::Construct(ty, init) => {
@@ -233,6 +243,7 @@ impl Checker {
             _ if !operand.is_glvalue() => return Ok(operand),
             _ => {}
         }
+        self.check_initialized(&operand, false);
         // Reading a constant is no use of its variable, which may have no definition, or be on the other side.
         if let Some(value) = self.known_value(&operand) {
             return Ok(Expr::folded(value, ty, loc));
@@ -317,6 +328,18 @@ fn is_inert(expr: &Expr) -> bool {
         | ExprKind::Deref(inner)
         | ExprKind::Convert(Conversion::Identity | Conversion::ToBase(_), inner) => is_inert(inner),
         ExprKind::Load(inner) => !inner.ty.is_volatile() && is_inert(inner),
+        _ => false,
+    }
+}
+
+/// Whether it is made of literals and operators alone.
+pub(crate) fn is_constant_tree(expr: &Expr) -> bool {
+    match &expr.kind {
+        ExprKind::Constant(_) | ExprKind::String(_) => true,
+        ExprKind::Convert(_, inner) | ExprKind::Negate(inner) | ExprKind::Not(inner) | ExprKind::Complement(inner) => {
+            is_constant_tree(inner)
+        }
+        ExprKind::Binary(_, left, right) => is_constant_tree(right) && is_constant_tree(left),
         _ => false,
     }
 }

@@ -76,6 +76,9 @@ impl Checker {
         if self.is_reference(ty) {
             return self.bind_reference(ty, kind, arg);
         }
+        if self.splats(&arg, ty) {
+            return self.vector_literal(ty, vec![arg], loc);
+        }
         if self.is_string_for(ty, &arg) {
             return self.string_array(ty, &arg);
         }

@@ -7,7 +7,7 @@ use cumbia_syntax::{IndexName, ItemId, ItemKind, Skeleton};
 use rustc_hash::FxHashMap;
 
 use crate::Declarations;
-use crate::names::NameScope;
+use crate::names::{NameScope, decl_name};
 use crate::prelude::*;
 
 pub(crate) struct Items {
@@ -178,7 +178,8 @@ impl Checker {
                         && homes[parent.0 as usize] == home
                     {
                         let (entity, owner) = (Entity::Namespace(NamespaceId(index)), Owner::Namespace(parent));
-                        bindings.push(Binding { entity, owner, access: Access::Public, position: 0, sequence: 0 });
+                        let position = namespace.first_item.0;
+                        bindings.push(Binding { entity, owner, access: Access::Public, position, sequence: 0 });
                     }
                 }
             }
@@ -388,13 +389,14 @@ impl Checker {
         });
         let instantiations: Vec<_> =
             classes.filter_map(|class| self[class].instance.zip(self[class].state.pattern)).collect();
-        let mut written = name.qualifiers.iter().filter_map(|segment| segment.args.as_ref());
+        let mut written =
+            name.qualifiers.iter().filter_map(|segment| Some((decl_name(&segment.id), segment.args.as_ref()?)));
         let mut env = self.env;
         let mut headers = &declaration.headers[..];
         for (instance, pattern) in instantiations.into_iter().rev() {
             let (header, rest) = headers.split_first()?;
-            let written = written.next()?;
-            if header.params.len() != self[pattern.args].len() {
+            let (template_name, written) = written.next()?;
+            if template_name != self[instance.template].name || header.params.len() != self[pattern.args].len() {
                 return None;
             }
             if !self[instance.template].state.partials.is_empty() {

@@ -15,6 +15,7 @@ mod attributes;
 mod body;
 mod class;
 mod conversion;
+mod cuda;
 mod decl;
 mod display;
 mod eval;
@@ -27,6 +28,7 @@ mod lookup;
 mod mangle;
 mod model;
 mod names;
+mod opencl;
 mod operand;
 mod overload;
 mod parse;
@@ -34,10 +36,12 @@ mod scope;
 mod state;
 mod stmt;
 mod structural;
+mod suggest;
 mod template;
 mod type_expr;
 mod types;
 mod vtable;
+mod warnings;
 
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
@@ -47,7 +51,9 @@ use cumbia_syntax::Skeleton;
 use cumbia_target::Target;
 use rustc_hash::FxHashMap;
 
+pub use crate::cuda::{Reference, Usage};
 pub use crate::eval::NotConstant;
+pub use crate::expr::Vector;
 pub use crate::layout::{ClassLayout, PrimaryBase};
 pub use crate::mangle::Structor;
 pub use crate::model::*;
@@ -78,6 +84,9 @@ pub struct CheckerOptions {
     pub target: Target,
     pub standard: Standard,
     pub is_cuda: bool,
+    pub rules: cumbia_rules::RuleOptions,
+    /// The version of OpenCL C, if that is the language.
+    pub opencl: Option<u32>,
     /// Sets the unit's unnamed namespaces apart from those of others, in symbols.
     pub unit_id: u64,
 }
@@ -112,10 +121,13 @@ pub struct Checker {
     /// Functions and variables with C linkage, which are the same in every namespace.
     c_names: FxHashMap<Symbol, Vec<scope::Entity>>,
 
+    aligned_typedefs: FxHashMap<(Symbol, Type), u32>,
+
     layouts: layout::Layouts,
     evaluator: eval::Evaluator,
     symbols: mangle::Symbols,
     names: structural::Names,
+    member_sides: cuda::MemberSides,
 }
 
 impl Checker {
@@ -137,10 +149,12 @@ impl Checker {
             bodies: body::Bodies::default(),
             report: report::Report::default(),
             c_names: FxHashMap::default(),
+            aligned_typedefs: FxHashMap::default(),
             layouts: layout::Layouts::default(),
             evaluator: eval::Evaluator::default(),
             symbols: mangle::Symbols::default(),
             names: structural::Names::default(),
+            member_sides: cuda::MemberSides::default(),
             skeleton,
         };
         checker.declare_implicit_names();

@@ -24,15 +24,28 @@ impl Checker {
         );
         DeclAttrs {
             kind: DeclKind::Function,
-            attrs: self[function].attrs.clone(),
+            attrs: self.with_class_visibility(&self[function].attrs, self[function].owner),
             template,
             is_defined: self.definition_of(function).is_some(),
+            is_system: self.is_system(self[function].loc),
             is_internal: self.owner_is_internal(Owner::Function(function)),
             is_inline: self[function].is(FunctionFlags::INLINE),
             is_implicitly_host_device: self.is_implicitly_host_device(function),
+            inferred_target: self.inferred_target(function),
             is_constant: false,
             is_local: false,
             has_side_effects: false,
+        }
+    }
+
+    /// A member has the visibility of the nearest class around it that states one, unless it states its own.
+    fn with_class_visibility(&self, attrs: &Attrs, owner: Owner) -> Attrs {
+        match owner {
+            Owner::Class(class) if attrs.visibility.is_none() => {
+                let outer = self.with_class_visibility(&self[class].attrs, self[class].owner);
+                Attrs { visibility: outer.visibility, ..attrs.clone() }
+            }
+            _ => attrs.clone(),
         }
     }
 
@@ -59,13 +72,15 @@ impl Checker {
         let local_to = if let Owner::Function(function) = owner { Some(function) } else { None };
         DeclAttrs {
             kind: DeclKind::Variable,
-            attrs: self[variable].attrs.clone(),
+            attrs: self.with_class_visibility(&self[variable].attrs, owner),
             template,
             is_defined,
+            is_system: self.is_system(self[variable].loc),
             is_internal: self.owner_is_internal(Owner::Variable(variable)),
             is_inline: self[variable].is(VariableFlags::INLINE)
                 || local_to.is_some_and(|function| self[function].is(FunctionFlags::INLINE)),
             is_implicitly_host_device: false,
+            inferred_target: None,
             is_constant: is_constant && (ty.is_const() || self.is_reference(ty)),
             is_local: local_to.is_some(),
             has_side_effects: has_destructor || (is_emitted_here && has_initializer && !is_constant),

@@ -1,5 +1,7 @@
 //! Resolves a written name, qualifiers and all, to a scope, a type or the declarations that it finds.
 
+use cumbia_source::Diagnostic;
+
 use crate::display::name_text;
 use crate::lookup::Wanted;
 use crate::prelude::*;
@@ -113,7 +115,21 @@ impl Checker {
         }
         match self.resolve_name(name, wanted)? {
             Resolved::Dependent(owner) => self.dependent_member(owner, &name.last),
-            Resolved::Found(found, scope) => self.found_type(&found, scope, &name.last),
+            Resolved::Found(found, scope) => {
+                // What a declaration at namespace scope may name depends on its declarator, which comes later.
+                if let (Some(member), Some(NameScope::Class(naming))) = (found.first(), scope)
+                    && (self.is_quiet() || !matches!(self.owner(), Owner::Namespace(_)))
+                {
+                    self.check_access(
+                        member.owner,
+                        member.access,
+                        Some(naming),
+                        decl_name(&name.last.id),
+                        name.last.loc,
+                    )?;
+                }
+                self.found_type(&found, scope, &name.last)
+            }
         }
     }
 
@@ -157,9 +173,24 @@ impl Checker {
             Some(NameScope::Namespace(id)) if id.0 != 0 => {
                 self.owner_prefix(Owner::Namespace(id)).trim_end_matches(':').to_owned()
             }
-            _ => return error!(self, loc, "undeclared", "`{}` is not declared", name_text(name)),
+            _ => String::new(),
         };
-        error!(self, loc, "no-member", "`{place}` has no member `{}`", name_text(name))
+        let mut diagnostic = match place.is_empty() {
+            true => Diagnostic::error("undeclared", format!("`{}` is not declared", name_text(name)), loc),
+            false => Diagnostic::error("no-member", format!("`{place}` has no member `{}`", name_text(name)), loc),
+        };
+        if let DeclName::Ident(wanted) = name
+            && !self.is_system(loc)
+        {
+            if let Some(similar) = self.similar_name(wanted, scope, loc) {
+                diagnostic = diagnostic.help(format!("did you mean `{similar}`?"));
+            }
+            // Later uses of the name in this block give no further error.
+            if scope.is_none() && self.is_in_block() {
+                self.bind(name, Entity::Error, Access::Public);
+            }
+        }
+        self.emit(diagnostic)
     }
 
     pub(crate) fn injected_template(&self, entity: Entity) -> Option<TemplateId> {
@@ -180,7 +211,6 @@ impl Checker {
             bail!(self, segment.loc, "not-a-type", "`{}` is not a type", name_text(decl_name(&segment.id)));
         }
         let entity = self.only_entity(found, scope, segment)?;
-        // FIXME: the access of a member type is not checked.
         self.entity_type(entity, segment)?.ok_or_else(|| {
             error!(self, segment.loc, "not-a-type", "`{}` is not a type", name_text(decl_name(&segment.id)))
         })

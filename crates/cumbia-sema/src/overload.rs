@@ -5,8 +5,6 @@ mod failure;
 
 use std::cmp::Ordering;
 
-use cumbia_rules::{CallPreference, CudaTarget, call_preference, function_target};
-
 use crate::conversion::{Form, Sequence, Steps, User};
 use crate::prelude::*;
 use crate::template::Written;
@@ -124,7 +122,9 @@ impl Checker {
         let mut candidate = Candidate { binding: Some(binding), ..Candidate::default() };
         // The object is tried first because that is cheap, and needs no deduction.
         if let Some(object) = call.object {
-            candidate.conversions.push(self.object_conversion(object, pattern).ok_or(Rejection::Object)?);
+            candidate
+                .conversions
+                .push(self.object_conversion(object, pattern, binding.owner).ok_or(Rejection::Object)?);
         }
         let function = match (binding.entity, call.target) {
             (Entity::Template(template), Some(target)) => self.deduce_from_conversion(template, target, call.loc),
@@ -188,8 +188,8 @@ impl Checker {
         Ok(candidate)
     }
 
-    /// A member that a derived class inherits counts as that class's own, so no derivation is ranked.
-    fn object_conversion(&mut self, object: &Expr, function: FunctionId) -> Option<Sequence> {
+    /// A function is a member of the class that lookup found it in; a conversion function, of the object's own.
+    fn object_conversion(&mut self, object: &Expr, function: FunctionId, found_in: Owner) -> Option<Sequence> {
         if !self[function].is(FunctionFlags::HAS_THIS) {
             return Some(Sequence::of_form(Form::Ignored, object.ty));
         }
@@ -202,11 +202,14 @@ impl Checker {
             RefQualifier::Lvalue => object.is_lvalue() || cv == Cv::CONST,
             RefQualifier::Rvalue => !object.is_lvalue(),
         };
-        let referent = object.ty.unqualified().with_cv(cv);
+        let referent = match found_in {
+            Owner::Class(class) if self[function].name != DeclName::Conversion => self.class_type(class).with_cv(cv),
+            _ => object.ty.unqualified().with_cv(cv),
+        };
         let mut reference = self.reference_binding(referent, !object.is_lvalue());
         reference.is_lvalue_ref = ref_qualifier != RefQualifier::Rvalue;
         reference.takes_any_category = ref_qualifier == RefQualifier::None;
-        let steps = Steps { reference: Some(reference), ..Steps::identity(referent) };
+        let steps = Steps { reference: Some(reference), ..self.binding_steps(object.ty, referent) };
         (takes_category && cv.contains(object.ty.cv())).then_some(Sequence::standard(steps))
     }
 
@@ -264,6 +267,11 @@ impl Checker {
     }
 
     fn is_better(&mut self, left: &Candidate, right: &Candidate) -> bool {
+        let [is_left_out, is_right_out] =
+            [left, right].map(|candidate| candidate.function.is_some_and(|function| self.is_on_other_side(function)));
+        if is_left_out != is_right_out {
+            return is_right_out;
+        }
         let Some(order) = self.compare_conversions(left, right) else {
             // An `operator==` that is only `const` on one side would be ambiguous with itself reversed.
             return left.function.is_some() && left.function == right.function && left.rewrite < right.rewrite;
@@ -300,19 +308,6 @@ impl Checker {
             None => Ordering::Equal,
         });
         order.is_lt() && !is_preferred(self, right, left, [right_template, left_template])
-    }
-
-    /// How well a function's side suits the code being checked.
-    fn side_preference(&self, callee: FunctionId) -> CallPreference {
-        let target = |function: FunctionId| {
-            function_target(self[function].attrs.flags, self.is_implicitly_host_device(function))
-        };
-        let caller = match self.owner() {
-            Owner::Function(function) => target(function),
-            Owner::Variable(variable) if !self[variable].attrs.has(AttrFlags::DEVICE_MEMORY) => CudaTarget::Host,
-            _ => CudaTarget::HostDevice,
-        };
-        call_preference(caller, target(callee), self.target().side())
     }
 
     /// Checks that the chosen function may be used here.

@@ -25,7 +25,11 @@ impl Oracle for Answers<'_> {
         let loc = qualifier.tokens.loc();
         let found =
             self.checker.quietly(|checker| checker.lookup_in(scope, DeclName::Ident(name), Wanted::Anything, loc));
-        found.map_or(NameKind::Unknown, |found| self.checker.name_kind(&found))
+        match (found.as_deref(), scope) {
+            (Some([Binding { entity: Entity::Arg(Arg::Pack(_)), .. }]), _) => self.checker.pack_kind(name),
+            (Some([]), Some(NameScope::Namespace(_))) if self.checker.is_being_declared(name) => NameKind::TypeTemplate,
+            _ => found.map_or(NameKind::Unknown, |found| self.checker.name_kind(&found)),
+        }
     }
 
     fn classify_member(&mut self, object: &P<ast::Expr>, is_arrow: bool, name: Symbol) -> NameKind {
@@ -117,10 +121,6 @@ impl Checker {
             Entity::Namespace(_) => NameKind::Namespace,
             Entity::Tag(_) if self.injected_template(first.entity).is_some() => NameKind::TypeTemplate,
             Entity::Tag(_) | Entity::Typedef(_) => NameKind::Type,
-            Entity::Arg(Arg::Pack(pack)) => match self[pack].first() {
-                Some(&first) => of_arg(self.expansion_pattern(first).unwrap_or(first)),
-                None => NameKind::Unknown,
-            },
             Entity::Arg(arg) => of_arg(arg),
             Entity::Template(template) => match self[template].kind {
                 TemplateOf::Class | TemplateOf::Alias => NameKind::TypeTemplate,
@@ -130,6 +130,28 @@ impl Checker {
             _ if found.iter().any(|binding| matches!(binding.entity, Entity::Template(_))) => NameKind::ValueTemplate,
             _ => NameKind::Value,
         }
+    }
+
+    /// A pack may be empty, so its parameter tells what its elements are.
+    fn pack_kind(&self, name: Symbol) -> NameKind {
+        let param = self.scopes.chain(self.env.scope).find_map(|scope| match &scope.kind {
+            crate::scope::ScopeKind::Template(header, _) => header.params.iter().find(|param| param.name == Some(name)),
+            _ => None,
+        });
+        match param.map(|param| &param.kind) {
+            Some(ast::TemplateParamKind::Type { .. }) => NameKind::Type,
+            Some(ast::TemplateParamKind::Template(_)) => NameKind::TypeTemplate,
+            _ => NameKind::Value,
+        }
+    }
+
+    /// Whether the present item is a template of this name, which its own bases may mention with a qualifier.
+    fn is_being_declared(&self, name: Symbol) -> bool {
+        let is_template = |item: cumbia_syntax::Item| {
+            self.skeleton.tokens(item.tokens.source)[item.tokens.start as usize].kind == TokenKind::KwTemplate
+        };
+        self.item().is_some_and(is_template)
+            && self.skeleton.items_named(cumbia_syntax::IndexName::Ident(name)).any(|item| item.0 == self.env.position)
     }
 
     pub(crate) fn is_in_template(&self) -> bool {

@@ -62,6 +62,11 @@ impl Checker {
         self.report.is_order_dependent = true;
     }
 
+    /// What an opaque body declares in a namespace outlives that version of the body.
+    pub(crate) fn note_namespace_declaration(&mut self, loc: Loc) {
+        self.report.is_order_dependent |= self.body_key(loc.source).is_some();
+    }
+
     /// The declarations always run first and in one order, so what they cache is the same in every build.
     pub(crate) fn forget_order_dependence(&mut self) {
         self.report.is_order_dependent = false;
@@ -139,6 +144,8 @@ impl Checker {
         if self.report.demands.len() >= MAX_DEPTH {
             return Err(self.too_deep(at));
         }
+        // What a deep instantiation caches may be all that keeps another one under the limit.
+        self.report.is_order_dependent |= self.report.demands.len() >= MAX_DEPTH / 4;
         let was_quiet = std::mem::replace(&mut self.report.is_quiet, false);
         self.report.demands.push((demand, at));
         let result = self.with_env(env, work);
@@ -170,6 +177,11 @@ impl Checker {
     /// Diagnostics of work that no checked body or declaration asked for, such as lowering's.
     pub fn take_diagnostics(&mut self) -> Vec<Diagnostic<Loc>> {
         std::mem::take(&mut self.report.diagnostics)
+    }
+
+    /// Whether the work whose diagnostics are being collected has had an error.
+    pub(crate) fn has_reported_errors(&self) -> bool {
+        has_errors(&self.report.diagnostics)
     }
 
     pub(crate) fn is_inside_demand(&self) -> bool {

@@ -58,6 +58,8 @@ pub(crate) struct Env {
     pub(crate) limit: u32,
     pub(crate) pack: PackIndex,
     pub(crate) is_unevaluated: bool,
+    /// In an expression that must be constant, and so captures nothing.
+    pub(crate) is_constant: bool,
     /// In the specifiers of an out-of-line member, which do not see into its class.
     pub(crate) is_before_declarator: bool,
     /// Set when a lookup finds a template parameter or a member of a class template.
@@ -67,7 +69,7 @@ pub(crate) struct Env {
 impl Env {
     /// The same place, seeing all of its own item and of the enclosing classes, as a function's body does.
     pub(crate) fn complete(self) -> Env {
-        Env { limit: u32::MAX, is_unevaluated: false, is_before_declarator: false, ..self }
+        Env { limit: u32::MAX, is_unevaluated: false, is_constant: false, is_before_declarator: false, ..self }
     }
 }
 
@@ -124,6 +126,10 @@ impl Block {
         indices.filter(|&&index| index < visible).map(|&index| self.names[index as usize].1).collect()
     }
 
+    pub(crate) fn identifiers(&self) -> impl Iterator<Item = Symbol> {
+        self.names.iter().filter_map(|entry| if let DeclName::Ident(name) = entry.0 { Some(name) } else { None })
+    }
+
     fn insert(&mut self, name: DeclName, entity: Entity) {
         self.names.push((name, entity));
         let unindexed = match self.names.len() {
@@ -166,6 +172,7 @@ impl Scopes {
             limit: u32::MAX,
             pack: PackIndex::None,
             is_unevaluated: false,
+            is_constant: false,
             is_before_declarator: false,
             saw_template_param: false,
         }
@@ -203,13 +210,18 @@ impl Checker {
     }
 
     pub(crate) fn unevaluated<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
-        self.with_evaluation(true, work)
-    }
-
-    pub(crate) fn with_evaluation<T>(&mut self, is_unevaluated: bool, work: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = std::mem::replace(&mut self.env.is_unevaluated, is_unevaluated);
+        let outer = std::mem::replace(&mut self.env.is_unevaluated, true);
         let result = work(self);
         self.env.is_unevaluated = outer;
+        result
+    }
+
+    /// Runs `work` on an expression that must be constant, which is evaluated even inside an operand that is not.
+    pub(crate) fn as_constant<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let Env { is_unevaluated, is_constant, .. } = self.env;
+        (self.env.is_unevaluated, self.env.is_constant) = (false, true);
+        let result = work(self);
+        (self.env.is_unevaluated, self.env.is_constant) = (is_unevaluated, is_constant);
         result
     }
 

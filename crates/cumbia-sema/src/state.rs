@@ -137,8 +137,6 @@ pub(crate) struct FunctionState {
     pub(crate) has_loaded_redeclarations: bool,
     /// A friend defined in a class template.
     pub(crate) is_templated_friend: bool,
-    /// Where it was first needed, for messages.
-    pub(crate) first_use: Option<Loc>,
 }
 
 #[derive(Clone, Debug)]
@@ -159,8 +157,22 @@ pub(crate) struct VariableState {
     pub(crate) diagnostics: Vec<Diagnostic<Loc>>,
     pub(crate) explicit_instantiation: Option<TemplateKind>,
     pub(crate) has_loaded_redeclarations: bool,
-    /// For a structured binding, which is kept as a reference: the type that `decltype` gives.
+    /// For a structured binding, the type that `decltype` gives.
     pub(crate) binding_type: Option<Type>,
+    /// For a structured binding that is only another name for a subobject.
+    pub(crate) part_of: Option<(VariableId, Part)>,
+    /// How often the text has named it so far, and in how many loops it is declared.
+    pub(crate) mentions: u32,
+    pub(crate) loop_depth: u32,
+    pub(crate) cleanup: Option<Arc<Expr>>,
+    /// For an array whose length is not constant, the variable that holds its size in bytes.
+    pub(crate) size: Option<VariableId>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Part {
+    Field(FieldId),
+    Element(u64),
 }
 
 #[derive(Debug)]

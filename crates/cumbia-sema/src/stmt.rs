@@ -1,6 +1,7 @@
 //! Checks statements. An error ends only the statement that has it.
 
 mod asm;
+mod flow;
 mod jumps;
 mod loops;
 
@@ -18,6 +19,9 @@ pub(crate) struct Frame {
     /// In the branch that `if constexpr` does not take, where `return` deduces nothing.
     is_discarded: bool,
     has_return: bool,
+    locals: Vec<VariableId>,
+    /// Some text that can name the locals has not been checked: a discarded branch, or a generic lambda's body.
+    has_unchecked_text: bool,
 }
 
 impl Stmt {
@@ -41,6 +45,8 @@ impl Checker {
             loop_depth: 0,
             is_discarded: false,
             has_return: false,
+            locals: Vec::new(),
+            has_unchecked_text: false,
         };
         self.bodies.frames.push(frame);
         let body = work(self);
@@ -49,11 +55,29 @@ impl Checker {
         if !frame.has_return && self.placeholder_in(self.signature(function).result).is_some() {
             self.deduce_result(function, Type::VOID, self[function].loc)?;
         }
-        body
+        let body = body?;
+        if !self[function].is(FunctionFlags::SYSTEM) && !self.has_reported_errors() {
+            self.check_jumps(&body.block)?;
+            self.check_result(function, &body.block);
+            frame.locals.iter().filter(|_| !frame.has_unchecked_text).for_each(|&variable| self.check_unused(variable));
+        }
+        Ok(body)
     }
 
     fn frame(&mut self) -> &mut Frame {
         self.bodies.frames.last_mut().expect("statements are checked inside a frame")
+    }
+
+    /// Whether the present text runs at most once, and only after the text before it, for each life of the variable.
+    pub(crate) fn runs_once_after(&self, variable: VariableId) -> bool {
+        self.bodies
+            .frames
+            .last()
+            .is_some_and(|frame| frame.labels.is_empty() && frame.loop_depth == self[variable].state.loop_depth)
+    }
+
+    pub(crate) fn note_unchecked_text(&mut self) {
+        self.bodies.frames.iter_mut().for_each(|frame| frame.has_unchecked_text = true);
     }
 
     /// The statements of a block, in the present scope.
@@ -115,6 +139,10 @@ impl Checker {
         let outer = std::mem::take(&mut self.bodies.declared);
         let result = work(self);
         let declared = std::mem::replace(&mut self.bodies.declared, outer);
+        self.frame().locals.extend(&declared);
+        for &variable in &declared {
+            self[variable].state.loop_depth = self.frame().loop_depth;
+        }
         out.extend(
             declared.into_iter().map(|variable| Stmt { kind: StmtKind::Declare(variable), loc: self[variable].loc }),
         );
@@ -153,7 +181,8 @@ impl Checker {
             Kind::If { is_constexpr, init, condition, then, otherwise } => {
                 return self.scoped(loc, out, |checker, head| {
                     checker.init_statement(init.as_deref(), head)?;
-                    let condition = checker.tested(condition, head);
+                    let mut test = |checker: &mut Self| checker.tested(condition, head);
+                    let condition = if *is_constexpr { checker.as_constant(test) } else { test(checker) };
                     checker.if_statement(*is_constexpr, condition, then, otherwise.as_deref())
                 });
             }
@@ -259,7 +288,8 @@ impl Checker {
                     self.substatement(branch);
                     self.frame().is_discarded = outer;
                 }
-                _ => {}
+                Some(_) => self.note_unchecked_text(),
+                None => {}
             }
         }
         Ok(kind)
@@ -286,6 +316,7 @@ impl Checker {
         let exception = Expr::lvalue(ExprKind::CaughtException, caught, loc);
         let variable =
             self.declaring(&mut Vec::new(), |checker| checker.declare_local(&syntax, ty, Some(exception)))?;
+        self[variable].state.mentions += 1;
         Ok(Handler { caught: Some(caught), variable: Some(variable), block: self.block(&handler.block) })
     }
 }

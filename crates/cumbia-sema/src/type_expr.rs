@@ -66,7 +66,7 @@ impl Checker {
                 }
                 Ok(self.underlying_type(ty))
             }
-            // FIXME: the constraint of a variable's or a result's `auto` is not checked.
+            // FIXME: the constraint of a result's or a non-local variable's `auto` is not checked.
             ast::TypeSpec::Auto { .. } => Ok(Type::AUTO),
             ast::TypeSpec::DecltypeAuto => Ok(Type::DECLTYPE_AUTO),
         }
@@ -169,10 +169,12 @@ impl Checker {
         if let Some(term) = self.dependent_term(written)? {
             return Ok(self.intern_type(TypeKind::DependentArray(element.unqualified(), term)).with_cv(element.cv()));
         }
-        let length = self.with_evaluation(false, |checker| checker.expr(written))?;
+        let length = self.as_constant(|checker| checker.expr(written))?;
         let length = self.integer_operand(length)?;
         if !self.is_quiet() && self.is_in_block() && self.evaluate(&length).is_err() {
-            return Err(self.unsupported(written.loc, "an array whose length is not constant is"));
+            return Err(
+                self.unsupported(written.loc, "a length that is not constant, other than a local array's first, is")
+            );
         }
         let length = self.constant_int(&length)?;
         // GNU allows an empty array, except in substitution.

@@ -52,8 +52,7 @@ impl Warnings {
             "-Werror" | "-Wno-error" => self.are_errors = flag == "-Werror",
             "-pedantic" => return self.apply_flag("-Wpedantic"),
             "-pedantic-errors" => return self.apply_flag("-Werror=pedantic"),
-            // These add nothing, since every warning that points at a likely fault is on already.
-            "-Wall" | "-Wextra" => {}
+            "-Wextra" => return self.apply_flag("-Wall"),
             _ => return flag.strip_prefix("-W").is_some_and(|rest| self.apply_named(rest)),
         }
         true

@@ -21,6 +21,9 @@ impl Checker {
         for init in written {
             self.once_or_expand(init.pack.as_ref(), init.loc, |checker| {
                 let (target, ty) = checker.init_target(class, init)?;
+                if given.iter().any(|earlier: &SubobjectInit| earlier.target == target) {
+                    bail!(checker, init.loc, "redefinition", "this is initialized twice");
+                }
                 let (kind, args) = checker.initializer_args(&init.init)?;
                 given.push(SubobjectInit { target, value: checker.initialize(ty, kind, args, init.loc)? });
                 Ok(())
@@ -81,12 +84,7 @@ impl Checker {
     ) -> Checked<Vec<SubobjectInit>> {
         let mut inits = Vec::new();
         for (target, base) in self.bases_in_order(class) {
-            let is_this_base = |init: &SubobjectInit| match (&init.target, &target) {
-                (Subobject::Base(left), Subobject::Base(right)) => left == right,
-                (Subobject::VirtualBase(left), Subobject::VirtualBase(right)) => left == right,
-                _ => false,
-            };
-            inits.push(match given.iter().position(is_this_base) {
+            inits.push(match given.iter().position(|init| init.target == target) {
                 Some(index) => given.swap_remove(index),
                 None => SubobjectInit { target, value: self.default_initialize(self.class_type(base), loc)? },
             });

@@ -12,7 +12,13 @@ impl Checker {
     /// Whether this one node can throw, whatever its operands do.
     pub(crate) fn throws_itself(&mut self, expr: &Expr) -> bool {
         let function = match &expr.kind {
-            ExprKind::Throw(_) | ExprKind::Statements(..) | ExprKind::DynamicTypeInfo(_) => return true,
+            ExprKind::Throw(_) | ExprKind::DynamicTypeInfo(_) => return true,
+            ExprKind::Statements(statements, _) => {
+                return statements.iter().any(|statement| {
+                    !matches!(statement.kind, StmtKind::Declare(_))
+                        || self.stmt_has(statement, &mut Self::throws_itself)
+                });
+            }
             ExprKind::Convert(Conversion::Dynamic, _) => return expr.is_glvalue(),
             ExprKind::Call { callee: Callee::Pointer(pointer) | Callee::MemberPointer { pointer, .. }, .. } => {
                 let (TypeKind::Pointer(ty) | TypeKind::MemberPointer { member: ty, .. }) = self[pointer.ty] else {
@@ -42,7 +48,10 @@ impl Checker {
         match &statement.kind {
             StmtKind::Block(statements) => statements.iter().any(|inner| self.stmt_has(inner, test)),
             StmtKind::Loop { body, .. } => self.stmt_has(body, test),
-            StmtKind::Expr(expr) => self.expr_has(expr, test),
+            StmtKind::Expr(expr) | StmtKind::Return(Some(expr)) => self.expr_has(expr, test),
+            StmtKind::Declare(variable) => {
+                self.variable_initializer(*variable).is_some_and(|value| self.expr_has(&value, test))
+            }
             _ => false,
         }
     }
@@ -52,7 +61,7 @@ impl Checker {
     }
 }
 
-fn operands(expr: &Expr) -> SmallVec<[&Expr; 4]> {
+pub(crate) fn operands(expr: &Expr) -> SmallVec<[&Expr; 4]> {
     use ExprKind::*;
     match &expr.kind {
         Deref(inner)

@@ -155,9 +155,7 @@ impl Checker {
     fn copies_trivially(&mut self, class: ClassId, name: DeclName) -> (bool, bool) {
         let mut members = self.special_members(class, name);
         members.retain(|&mut (kind, function)| {
-            kind != Special::DefaultConstructor
-                && !self[function].is(FunctionFlags::DELETED)
-                && self.function_is_satisfied(function)
+            kind != Special::DefaultConstructor && !self[function].is(FunctionFlags::DELETED)
         });
         (members.iter().all(|&(_, function)| self[function].is(FunctionFlags::TRIVIAL)), !members.is_empty())
     }

@@ -57,14 +57,22 @@ impl Checker {
     /// The class's special members of this name, implicit ones included, with their kinds.
     pub(crate) fn special_members(&mut self, class: ClassId, name: DeclName) -> SmallVec<[(Special, FunctionId); 4]> {
         self.declare_implicit_members(class, name);
-        let functions = self.plain_members(class, name).into_iter();
-        let specials: SmallVec<[_; 4]> =
-            functions.filter_map(|function| Some((self.special_kind(function)?, function))).collect();
+        let functions = self.plain_members(class, name);
+        let specials = functions.iter().filter_map(|&function| {
+            let kind = self.special_kind(function)?;
+            self.is_eligible(function, &functions).then_some((kind, function))
+        });
+        let specials: SmallVec<[_; 4]> = specials.collect();
         specials.iter().for_each(|&(_, function)| self.settle(function));
         specials
     }
 
     pub(crate) fn declare_implicit_members(&mut self, class: ClassId, name: DeclName) {
+        if name == DeclName::Operator(Operator::Binary(BinaryOp::Eq))
+            && matches!(self[class].state.progress, Lazy::Done(()))
+        {
+            return self.declare_implicit_equality(class);
+        }
         let Some(slot) =
             [DeclName::Constructor, ASSIGN, DeclName::Destructor].iter().position(|&special| special == name)
         else {
@@ -143,7 +151,7 @@ impl Checker {
         self[class].bases.iter().map(|base| base.class).chain(fields).collect()
     }
 
-    fn add_implicit(&mut self, class: ClassId, name: DeclName, signature: Signature) -> FunctionId {
+    pub(super) fn add_implicit(&mut self, class: ClassId, name: DeclName, signature: Signature) -> FunctionId {
         let function = self.new_implicit(class, name, signature);
         self.bind_member(class, name, Entity::Function(function), Access::Public);
         function
@@ -183,11 +191,11 @@ impl Checker {
         {
             return;
         }
-        let (Some(class), Some(kind)) = (self[function].class(), self.special_kind(function)) else { return };
         let Some(body) = self.quietly(|checker| checker.defaulted_body(function, Defaults::Skipped)) else {
             self[function].flags |= FunctionFlags::DELETED;
             return;
         };
+        let (Some(class), Some(kind)) = (self[function].class(), self.special_kind(function)) else { return };
         let is_trivial = match kind {
             Special::Destructor => {
                 !self[function].is(FunctionFlags::VIRTUAL)
@@ -229,9 +237,9 @@ impl Checker {
     pub(crate) fn defaulted_body(&mut self, function: FunctionId, defaults: Defaults) -> Checked<Body> {
         let (loc, signature) = (self[function].loc, self.signature(function).clone());
         let kind = self.special_kind(function);
-        let Some(class) = self[function].class().filter(|_| kind.is_some() || self[function].inherited.is_some())
-        else {
-            return Err(self.unsupported(loc, "a defaulted comparison is"));
+        let is_special = kind.is_some() || self[function].inherited.is_some();
+        let Some(class) = (if is_special { self[function].class() } else { self.compared_class(function) }) else {
+            bail!(self, loc, "misplaced", "only a special member or a comparison can be defaulted");
         };
         let position =
             self[class].state.definition.as_ref().map_or(self.env.position, |definition| definition.1.position);
@@ -249,6 +257,9 @@ impl Checker {
             };
             match (kind, checker[function].inherited) {
                 (_, Some(base)) => body.inits = checker.inheriting_inits(class, base, args, loc)?,
+                (None, None) => {
+                    return Ok(Body { block: checker.comparison_block(function, class, &body.params)?, ..body });
+                }
                 (Some(Special::CopyAssignment | Special::MoveAssignment), _) => {
                     body.block = checker.memberwise_assignment(class, &args[0])?
                 }
@@ -416,7 +427,18 @@ impl Checker {
     pub(crate) fn declared_destructor(&mut self, class: ClassId) -> Option<FunctionId> {
         self.declare_implicit_members(class, DeclName::Destructor);
         let destructors = self.plain_members(class, DeclName::Destructor);
-        destructors.into_iter().find(|&destructor| self.function_is_satisfied(destructor))
+        destructors.iter().copied().find(|&destructor| self.is_eligible(destructor, &destructors))
+    }
+
+    /// Whether a special member's constraints hold, and no more constrained one of its kind does too.
+    pub(super) fn is_eligible(&mut self, function: FunctionId, members: &[FunctionId]) -> bool {
+        self.function_is_satisfied(function)
+            && members.iter().all(|&other| {
+                other == function
+                    || self[other].signature != self[function].signature
+                    || !self.is_more_constrained(other, function)
+                    || !self.function_is_satisfied(other)
+            })
     }
 
     /// The destructor, unless it is trivial.

@@ -52,7 +52,7 @@ impl Checker {
         let rank = |steps: &Steps| match steps.second {
             Second::None => 0,
             Second::Promotion => 1,
-            Second::PointerToBool => 3,
+            Second::PointerToBool | Second::Splat | Second::ToComplex => 3,
             _ => 2,
         };
         let promotes_to_underlying = |steps: &Steps| {

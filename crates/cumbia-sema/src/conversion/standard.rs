@@ -18,12 +18,16 @@ pub(crate) enum Second {
     None,
     Promotion,
     Arithmetic,
+    /// From a real number, which ranks below the conversions that the standard has.
+    ToComplex,
     Null,
     PointerToBool,
     ToVoidPointer,
     /// Of a class, or of a pointer to one.
     ToBase,
     MemberPointer,
+    /// A scalar fills an OpenCL vector.
+    Splat,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -64,6 +68,9 @@ impl Checker {
             (TypeKind::Pointer(_) | TypeKind::MemberPointer { .. }, TypeKind::Builtin(Builtin::Bool)) => {
                 steps(Second::PointerToBool, false)
             }
+            (_, kind) if self.converts_in_c(arg, from, to) => {
+                steps(if let TypeKind::Pointer(_) = kind { Second::ToVoidPointer } else { Second::Arithmetic }, false)
+            }
             (TypeKind::Pointer(source), TypeKind::Pointer(target)) => {
                 // As in C, and as other compilers allow with a warning.
                 let is_writable_string =
@@ -92,7 +99,8 @@ impl Checker {
                 (self.adds_qualifiers(moved, to) || self.drops_noexcept(source, target))
                     .then(|| steps(second, source != target))?
             }
-            (TypeKind::Complex(_), TypeKind::Builtin(_)) => None,
+            (TypeKind::Complex(_), TypeKind::Builtin(_)) if to != Type::BOOL => None,
+            (_, TypeKind::Complex(_)) if from.is_arithmetic() => steps(Second::ToComplex, false),
             (_, TypeKind::Builtin(_) | TypeKind::Complex(_))
                 if self.is_arithmetic_like(from) && self.is_arithmetic_like(to) =>
             {
@@ -112,8 +120,9 @@ impl Checker {
         let conversion = match steps.second {
             Second::None if !steps.is_adjusted => return Ok(value),
             Second::None | Second::ToVoidPointer => Conversion::Identity,
-            Second::Promotion | Second::Arithmetic => Conversion::Arithmetic,
+            Second::Promotion | Second::Arithmetic | Second::ToComplex => Conversion::Arithmetic,
             Second::PointerToBool => Conversion::PointerToBool,
+            Second::Splat => return self.vector_literal(to, vec![value], loc),
             Second::Null => return self.after(value, Expr::prvalue(ExprKind::Constant(Value::Null), to, loc)),
             Second::ToBase => {
                 let [derived, base] =

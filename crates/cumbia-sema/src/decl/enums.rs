@@ -88,7 +88,13 @@ impl Checker {
                 next_type = self.first_holding(&[Type::UNSIGNED, Type::LONG, Type::SIZE], next, next);
             }
             let enumerator = self.add_enumerator(Enumerator { name, ty: next_type, value: next, loc });
-            if self[id].enumerators.insert(name, enumerator).is_some() {
+            let may_clash = !self[id].is_scoped && !self.is_system(loc);
+            let clashes = may_clash
+                && self
+                    .declared_here(DeclName::Ident(name))
+                    .iter()
+                    .any(|entity| !matches!(entity, Entity::Tag(_) | Entity::Error));
+            if self[id].enumerators.insert(name, enumerator).is_some() || clashes {
                 result = Err(error!(self, loc, "redefinition", "`{name}` is defined twice"));
             }
             if !self[id].is_scoped {
@@ -114,7 +120,7 @@ impl Checker {
     }
 
     fn enumerator_value(&mut self, written: &ast::Expr, fixed: Option<Type>) -> Checked<(i128, Type)> {
-        let value = self.with_evaluation(false, |checker| checker.expr(written))?;
+        let value = self.as_constant(|checker| checker.expr(written))?;
         let Some(ty) = fixed else {
             let ty = if self.is_integer_like(value.ty) { self.underlying_type(value.ty) } else { Type::LONG };
             let value = self.integer_operand(value)?;

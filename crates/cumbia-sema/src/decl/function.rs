@@ -50,8 +50,10 @@ impl Checker {
 
     /// Finds or adds the function of the enclosing namespace that `syntax` declares, without making it visible.
     pub(crate) fn declare_in_namespace(&mut self, syntax: &Syntax) -> Checked<Entity> {
+        self.note_namespace_declaration(syntax.loc());
         let namespace = self.enclosing_namespace(self.owner());
         let mut new = self.function_from(syntax, Owner::Namespace(namespace), Access::Public)?;
+        self.check_configurator(&new);
         new.state.is_templated_friend = new.state.definition.is_some() && self.is_templated(self.owner());
         let c_name = match new.name {
             DeclName::Ident(name) if new.is(FunctionFlags::C_LINKAGE) => Some(name),
@@ -85,23 +87,14 @@ impl Checker {
         Ok(entity)
     }
 
-    /// User code may define one signature once for the host and once for the device.
-    fn overloads_by_side(&self, function: FunctionId, new: &Function) -> bool {
-        let sides = [&self[function], new].map(|function| {
-            let is_defined = function.state.definition.is_some() && !function.is(FunctionFlags::SYSTEM);
-            is_defined.then_some(function.attrs.flags & AttrFlags::EXECUTION_SPACE)
-        });
-        match sides {
-            [Some(AttrFlags::DEVICE), Some(other)] | [Some(other), Some(AttrFlags::DEVICE)] => {
-                (other - AttrFlags::HOST).is_empty()
-            }
-            _ => false,
-        }
-    }
-
     fn declare_qualified_function(&mut self, name: &ast::Name, syntax: Syntax) -> Checked<()> {
         let new = self.function_from(&syntax, self.owner(), Access::Public)?;
-        for entity in self.redeclarable(name, new.name) {
+        let mut earlier = self.redeclarable(name, new.name);
+        // A member may be declared once for each side.
+        let target = cumbia_rules::function_target(new.attrs.flags, false);
+        earlier
+            .sort_by_key(|&entity| self.function_or_pattern(entity).map(|f| self.declared_target(f)) != Some(target));
+        for entity in earlier {
             if let Some(function) = self.function_or_pattern(entity)
                 && self.is_same_function(function, &new)
             {
@@ -198,7 +191,7 @@ impl Checker {
                 }
                 _ => None,
             };
-            Ok(Function {
+            let mut function = Function {
                 name,
                 owner,
                 loc: syntax.loc(),
@@ -215,7 +208,9 @@ impl Checker {
                     required_params,
                     ..FunctionState::default()
                 },
-            })
+            };
+            checker.check_cuda_function(syntax, &mut function);
+            Ok(function)
         })
     }
 
@@ -295,6 +290,7 @@ impl Checker {
     /// Adds a function, or the template whose pattern it is.
     pub(crate) fn add_function_entity(&mut self, function: Function) -> Entity {
         let Function { name, owner, loc, .. } = function;
+        self.validate_defaults(&function.state.declarations[0]);
         let Syntax { header, env, .. } = function.state.declarations[0].clone();
         let function = self.add_function(function);
         let Some(header) = header else {
@@ -425,7 +421,9 @@ impl Checker {
             }
             self[function].attrs.flags -= AttrFlags::GNU_INLINE;
         }
+        self.check_redeclared_attrs(Decl::Function(function), &new.attrs, new.loc);
         let syntax = new.state.declarations.remove(0);
+        self.validate_redeclaration(function, &syntax)?;
         if let (Some(template), Some(header)) = (self[function].state.template, &syntax.header) {
             self.add_default_template_args(template, header, syntax.env);
         }

@@ -171,7 +171,8 @@ impl Checker {
             self.complete_class(class, spec.loc)?;
         }
         if is_users {
-            self.declare_pending_members(class);
+            let members = self.declare_pending_members(class);
+            self.validate_class(class, &members);
         }
         Ok(())
     }
@@ -194,13 +195,14 @@ impl Checker {
                 self[field].access = access;
                 Entity::Field(field)
             }
-            ScopeKind::Block(_) if !specs.flags.contains(Specifiers::STATIC) => {
+            _ => {
                 let value = self.default_initialize(ty, specs.loc)?;
                 let variable = self.new_local(None, ty, Some(value), specs.loc);
                 self.bodies.declared.push(variable);
+                let first = self[class].fields.iter().find_map(|&field| self[field].name).unwrap_or_default();
+                self.place_hidden(variable, specs.flags, &format!("__union_{first}"));
                 Entity::Variable(variable)
             }
-            _ => return Err(self.unsupported(specs.loc, "a static anonymous union is")),
         };
         self[class].state.anonymous_object = Some(object);
         self.bind_anonymous_members(class, access);

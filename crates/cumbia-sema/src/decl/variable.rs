@@ -5,11 +5,9 @@ use cumbia_source::Diagnostic;
 use super::TagUse;
 use crate::body::Numbered;
 use crate::init::InitKind;
-use crate::lookup::{Wanted, ident};
-use crate::names::{NameScope, decl_name};
-use crate::operand::UnresolvedKind;
+use crate::lookup::Wanted;
+use crate::names::decl_name;
 use crate::prelude::*;
-use crate::template::Written;
 use crate::type_expr::declared_identifier;
 
 impl Checker {
@@ -52,6 +50,9 @@ impl Checker {
         let mut new = self.variable_from(&syntax, ty, owner)?;
         // Every `extern __shared__` array is the launch's dynamic memory, whatever its name and type.
         let is_dynamic_shared = is_extern && new.attrs.has(AttrFlags::SHARED);
+        if !is_dynamic_shared {
+            self.note_namespace_declaration(loc);
+        }
         let mut earlier = match owner {
             Owner::Namespace(namespace) if name.is_qualified() => self
                 .lookup_in_namespace(namespace, key, Wanted::Anything)
@@ -97,7 +98,9 @@ impl Checker {
         if !name.is_qualified() {
             self.bind(key, Entity::Variable(variable), access);
         }
-        if !self.is_in_block() && !self.is_templated(Owner::Variable(variable)) {
+        // Variables are initialized in the order of their definitions.
+        let is_defined = self[variable].is(VariableFlags::DEFINED);
+        if is_defined && !self.is_in_block() && !self.is_templated(Owner::Variable(variable)) {
             self.record_decl(Decl::Variable(variable));
         }
         Ok(())
@@ -116,7 +119,15 @@ impl Checker {
         let is_in_class = matches!(self.scopes.get(self.declaring_scope()).kind, crate::scope::ScopeKind::Class(_));
         let is_inline =
             specifiers.contains(Specifiers::INLINE) || (is_in_class && specifiers.contains(Specifiers::CONSTEXPR));
-        let is_const = ty.cv() == Cv::CONST && !is_extern && !is_inline;
+        if is_in_class && has_initializer && !is_inline && !ty.is_const() && syntax.header.is_none() {
+            bail!(
+                self,
+                loc,
+                "invalid-member",
+                "a static member must be `inline` or `const` to be initialized in its class"
+            );
+        }
+        let is_const = ty.cv() == Cv::CONST && !is_extern && !is_inline && !self.is_opencl_text(loc);
         let mut flags = VariableFlags::empty();
         flags.set(VariableFlags::INTERNAL, item.is_some() && (specifiers.contains(Specifiers::STATIC) || is_const));
         flags.set(
@@ -140,7 +151,10 @@ impl Checker {
             ..VariableState::default()
         };
         let name = declared_identifier(syntax.declarator());
-        Ok(Variable { name, owner, loc, ty, storage, flags, attrs, instance: None, discriminator: 0, state })
+        let mut variable =
+            Variable { name, owner, loc, ty, storage, flags, attrs, instance: None, discriminator: 0, state };
+        self.check_cuda_variable(syntax, &mut variable);
+        Ok(variable)
     }
 
     fn merge_variable(&mut self, variable: VariableId, new: Variable) -> Checked<()> {
@@ -174,6 +188,7 @@ impl Checker {
         if new.is(VariableFlags::EXPLICIT_SPECIALIZATION) && !has_initializer(&new.state.syntax) {
             flags -= VariableFlags::DEFINED;
         }
+        self.check_redeclared_attrs(Decl::Variable(variable), &new.attrs, new.loc);
         let old = &mut self[variable];
         old.flags |= flags;
         old.attrs.merge(&new.attrs);
@@ -211,9 +226,14 @@ impl Checker {
         }
         let initializer = match value {
             Some(value) => self.initialize_variable(variable, InitKind::Copy, vec![value]),
+            None if self[variable].is(VariableFlags::CONSTEXPR) => {
+                self.as_constant(|checker| checker.check_initializer(variable, &syntax.init_declarator().init))
+            }
             None => self.check_initializer(variable, &syntax.init_declarator().init),
         };
         self.finish_initializer(variable, initializer)?;
+        self.check_auto_constraint(syntax.specs(), ty, self[variable].ty)?;
+        self.attach_cleanup(variable, syntax)?;
         self.bodies.declared.push(variable);
         Ok(variable)
     }
@@ -242,6 +262,27 @@ impl Checker {
         self.finish_initializer(variable, initializer)?;
         self.bodies.declared.push(variable);
         Ok(variable)
+    }
+
+    /// Gives a hidden variable the storage that its declaration asks for, and a name for its symbol if it needs one.
+    pub(super) fn place_hidden(&mut self, variable: VariableId, specifiers: Specifiers, name: &str) {
+        let is_local = self.is_in_block();
+        if is_local && !specifiers.intersects(Specifiers::STATIC | Specifiers::THREAD_LOCAL) {
+            return;
+        }
+        let name = Symbol::intern(name);
+        self[variable].name = Some(name);
+        self[variable].storage =
+            if specifiers.contains(Specifiers::THREAD_LOCAL) { Storage::Thread } else { Storage::Static };
+        self[variable].state.mentions = 1;
+        self.bind(DeclName::Ident(name), Entity::Variable(variable), Access::Public);
+        if is_local {
+            self[variable].discriminator = self.next_discriminator(self.owner(), Numbered::Variable(name));
+        } else {
+            self.bodies.declared.pop();
+            self[variable].flags |= VariableFlags::INTERNAL;
+            self.record_decl(Decl::Variable(variable));
+        }
     }
 
     pub fn variable_initializer(&mut self, variable: VariableId) -> Option<Arc<Expr>> {
@@ -308,6 +349,7 @@ impl Checker {
             if !args.is_empty() {
                 bail!(self, loc, "shared-initializer", "a `__shared__` variable cannot have an initializer");
             }
+            self.check_shared_construction(variable);
             return Ok(None);
         }
         if kind == InitKind::Default
@@ -342,141 +384,6 @@ impl Checker {
             return Err(self.not_constant(failure, value.loc));
         }
         Ok(())
-    }
-
-    /// `auto [a, b] = e` declares an unnamed object and a reference to each of its parts.
-    pub(crate) fn declare_bindings(&mut self, syntax: &Syntax, ty: Type, value: Option<Expr>) -> Checked<()> {
-        let (names, loc) = (&syntax.declarator().bindings, syntax.loc());
-        let bound = self.bind_parts(syntax, ty, value, loc);
-        for &(name, _) in names.iter().filter(|_| bound.is_err()) {
-            self.bind(DeclName::Ident(name), Entity::Error, Access::Public);
-        }
-        bound
-    }
-
-    fn bind_parts(&mut self, syntax: &Syntax, mut ty: Type, value: Option<Expr>, loc: Loc) -> Checked<()> {
-        if !self.is_in_block() || syntax.specs().flags.intersects(Specifiers::STATIC | Specifiers::THREAD_LOCAL) {
-            return Err(self.unsupported(loc, "a structured binding that is not automatic is"));
-        }
-        let mut value = match value {
-            Some(value) => value,
-            None => self
-                .initializer_args(&syntax.init_declarator().init)?
-                .1
-                .pop()
-                .ok_or_else(|| error!(self, loc, "uninitialized", "a structured binding needs an initializer"))?,
-        };
-        if let Some([only]) = value.as_list() {
-            value = only.clone();
-        }
-        let whole = if self.element_type(value.ty).is_some() && !self.is_reference(ty) {
-            ty = value.ty.with_cv(ty.cv());
-            let copy = self.copy_subobject(ty, value.materialized())?;
-            let whole = self.new_local(None, ty, Some(copy), loc);
-            self.bodies.declared.push(whole);
-            whole
-        } else {
-            self.declare_hidden(ty, value)?
-        };
-        let names = &syntax.declarator().bindings;
-        let parts = self.parts_of(whole, loc)?;
-        if parts.len() != names.len() {
-            bail!(
-                self,
-                loc,
-                "binding-count",
-                "`{}` has {} parts, not {}",
-                self.type_name(self[whole].ty),
-                parts.len(),
-                names.len()
-            );
-        }
-        for (&(name, loc), (declared, part)) in names.iter().zip(parts) {
-            if self.bit_field_width(&part).is_some() {
-                return Err(self.unsupported(loc, "a structured binding to a bit-field is"));
-            }
-            let reference = if part.is_lvalue() { self.lvalue_ref_to(declared) } else { self.rvalue_ref_to(declared) };
-            let variable = self.declare_hidden(reference, part)?;
-            self[variable].name = Some(name);
-            self[variable].state.binding_type = Some(declared);
-            self.bind(DeclName::Ident(name), Entity::Variable(variable), Access::Public);
-        }
-        Ok(())
-    }
-
-    /// Each part's declared type, and the expression for it.
-    fn parts_of(&mut self, whole: VariableId, loc: Loc) -> Checked<Vec<(Type, Expr)>> {
-        let object = self.variable_expr(whole, loc);
-        if let TypeKind::Array(_, Some(length)) = self[object.ty] {
-            let element = |index| {
-                self.subscript(object.clone(), Expr::int(i128::from(index), Type::LONG, loc), loc)
-                    .map(|part| (part.ty, part))
-            };
-            return (0..length).map(element).collect();
-        }
-        let Some(mut class) = self.as_class(object.ty) else {
-            bail!(self, loc, "binding-count", "`{}` has no parts", self.type_name(object.ty))
-        };
-        self.require_complete(object.ty, loc)?;
-        if let Some(size) = self.std_member("tuple_size", &[Arg::Type(object.ty)], "value", loc) {
-            let size = self.entity_expr(size, loc).and_then(|size| self.integer_operand(size))?;
-            let category = if matches!(self[self[whole].ty], TypeKind::LvalueRef(_)) {
-                Category::Lvalue
-            } else {
-                Category::Xvalue
-            };
-            let object = object.clone().viewed_as(object.ty, category);
-            return (0..self.constant_int(&size)?)
-                .map(|index| self.tuple_part(class, object.clone(), index, loc))
-                .collect();
-        }
-        while self[class].fields.is_empty()
-            && let Some(base) = self[class].bases.clone().into_iter().find(|base| !self.is_empty_class(base.class))
-        {
-            class = base.class;
-        }
-        let object = self.to_base(object, class)?;
-        let fields = self[class].fields.iter().filter(|&&field| self[field].name.is_some());
-        let part = |&field: &FieldId| {
-            let part = self.field_of(object.clone(), field, loc);
-            (if self.is_reference(self[field].ty) { self[field].ty } else { part.ty }, part)
-        };
-        Ok(fields.map(part).collect())
-    }
-
-    fn tuple_part(&mut self, class: ClassId, object: Expr, index: i128, loc: Loc) -> Checked<(Type, Expr)> {
-        let index = self.constant_arg(Type::SIZE, Value::Int(index));
-        let Some(Entity::Typedef(ty)) = self.std_member("tuple_element", &[index, Arg::Type(object.ty)], "type", loc)
-        else {
-            bail!(self, loc, "binding-count", "`std::tuple_element` gives no type for `{}`", self.type_name(object.ty));
-        };
-        let name = ident("get");
-        let members = self.lookup_member(class, name, Wanted::Anything);
-        let is_member = members.iter().any(|member| matches!(member.entity, Entity::Template(_)));
-        let (functions, object, args) =
-            if is_member { (members, Some(object), Vec::new()) } else { (Found::new(), None, vec![object]) };
-        let explicit_args = Some(vec![Written::Arg(index)]);
-        let set = OverloadSet {
-            name,
-            functions,
-            explicit_args,
-            object,
-            is_qualified: false,
-            wants_adl: !is_member,
-            is_address: false,
-        };
-        Ok((ty, self.call(Expr::unresolved(UnresolvedKind::Overloads(set), loc), args, loc)?))
-    }
-
-    /// `std::template<args>::member`, if there is one.
-    fn std_member(&mut self, template: &str, args: &[Arg], member: &str, loc: Loc) -> Option<Entity> {
-        let Entity::Template(template) = self.std_entity(template)? else { return None };
-        let args = self.intern_args(args);
-        let found = self.quietly(|checker| {
-            let ty = checker.specialization_type(template, args, loc)?;
-            checker.lookup_in(checker.as_class(ty).map(NameScope::Class), ident(member), Wanted::Anything, loc)
-        });
-        found?.first().map(|binding| binding.entity)
     }
 
     /// The variable of a range-`for` or a handler, initialized by `value`.

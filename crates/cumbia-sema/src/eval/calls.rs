@@ -16,6 +16,9 @@ impl Machine<'_> {
         result: Option<&Address>,
     ) -> Outcome<Value> {
         let (called, function, this) = self.callee(callee)?;
+        if self.is_global_operator(function, [Operator::Delete, Operator::DeleteArray]) {
+            return self.value(&args[0]).and_then(|pointer| self.free(&pointer));
+        }
         let declared = &self.checker[function];
         // As in GCC, a call of the C library is a call of the builtin with that name.
         if let (DeclName::Ident(name), None) = (declared.name, result)
@@ -98,7 +101,17 @@ impl Machine<'_> {
             self.constructing.extend(self.frame.this.clone());
             outcome = self.initialize_subobjects(class, &body.inits);
         }
-        let flow = outcome.and_then(|()| self.statement(&body.block));
+        let destroyed = self
+            .frame
+            .this
+            .clone()
+            .zip(self.checker[function].class())
+            .filter(|_| self.checker[function].name == DeclName::Destructor);
+        self.constructing.extend(destroyed.as_ref().map(|destroyed| destroyed.0.clone()));
+        let mut flow = outcome.and_then(|()| self.statement(&body.block));
+        if let (Some((this, class)), true) = (destroyed, flow.is_ok()) {
+            flow = self.destroy_subobjects(&this, class).and(flow);
+        }
         self.constructing.truncate(outer);
         match flow? {
             Flow::Return(value) => Ok(value),

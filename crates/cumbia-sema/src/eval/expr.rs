@@ -74,8 +74,6 @@ impl Machine<'_> {
                 finish(machine, last.as_deref().unwrap_or(&nothing))
             }),
             ExprKind::Throw(_) => Err("it throws an exception"),
-            // FIXME: C++20 lets an evaluation allocate what it also frees.
-            ExprKind::New(_) | ExprKind::Delete(_) => Err("it allocates or frees memory"),
             _ => Err(UNSUPPORTED),
         }
     }
@@ -190,6 +188,8 @@ impl Machine<'_> {
             ExprKind::Zero => Ok(self.checker.zero_value(expr.ty)),
             ExprKind::Uninitialized => Ok(Value::Indeterminate),
             ExprKind::This => Ok(pointer(self.frame.this.clone().unwrap_or(whole(UNKNOWN)))),
+            ExprKind::New(new) => self.new_object(new),
+            ExprKind::Delete(delete) => self.delete_object(delete),
             ExprKind::AddressOf(operand) => self.place(operand).map(pointer),
             ExprKind::Load(operand) => self.loaded(operand),
             ExprKind::Not(operand) => self.condition(operand).map(|holds| boolean(!holds)),
@@ -240,6 +240,7 @@ impl Machine<'_> {
                     .extend(self.checker.element_type(operand.ty).map(|element| Step::Index(element.unqualified(), 0)));
                 return Ok(pointer(address));
             }
+            Conversion::Reinterpret if let Some(allocated) = self.typed_allocation(operand, to) => return allocated,
             Conversion::BitCast => {
                 let value = self.loaded(operand)?;
                 return self.bit_cast(value, operand.ty, to);

@@ -16,6 +16,8 @@ pub(super) struct Object {
     ty: Type,
     lifetime: Lifetime,
     pub(super) value: Value,
+    /// It has been constructed, and has a destructor that has not run.
+    awaits_destructor: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -23,6 +25,8 @@ pub(super) enum Lifetime {
     FullExpression,
     Scope,
     Variable(VariableId),
+    Heap,
+    Freed,
 }
 
 pub(super) fn whole(base: AddressBase) -> Address {
@@ -41,7 +45,7 @@ impl Machine<'_> {
     pub(super) fn push_object(&mut self, ty: Type, lifetime: Lifetime, value: Value) -> Address {
         let serial = self.next_serial;
         self.next_serial += 1;
-        self.objects.push(Object { serial, ty, lifetime, value });
+        self.objects.push(Object { serial, ty, lifetime, value, awaits_destructor: false });
         whole(AddressBase::Transient(serial))
     }
 
@@ -51,28 +55,52 @@ impl Machine<'_> {
             let value = self.operand(initializer)?;
             return Ok(self.push_object(ty, lifetime, value));
         }
-        // FIXME: C++20's constexpr destructors are not run.
         let class = self.checker.as_class(self.checker.innermost_element(ty));
-        if class.is_some_and(|class| self.checker.destructor(class).is_some()) {
-            return Err("it makes an object that has a destructor");
+        let has_destructor = class.is_some_and(|class| self.checker.destructor(class).is_some());
+        if has_destructor {
+            self.require_cxx20("it makes an object that has a destructor")?;
         }
-        let address = self.push_object(ty, lifetime, Value::Indeterminate);
+        let (index, address) = (self.objects.len(), self.push_object(ty, lifetime, Value::Indeterminate));
         self.initialize(&address, initializer)?;
+        self.objects[index].awaits_destructor = has_destructor;
         Ok(address)
     }
 
     pub(super) fn scope<T>(&mut self, run: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {
-        let count = self.objects.len();
-        let outcome = run(self);
-        self.objects.truncate(count);
-        outcome
+        self.region(|lifetime| !matches!(lifetime, Lifetime::Heap | Lifetime::Freed), run)
     }
 
     pub(super) fn full_expression<T>(&mut self, run: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {
+        self.region(|lifetime| lifetime == Lifetime::FullExpression, run)
+    }
+
+    /// Runs `run`, and then ends the objects that it made with such a lifetime, last first.
+    fn region<T>(&mut self, ends: impl Fn(Lifetime) -> bool, run: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {
         let count = self.objects.len();
-        let outcome = run(self);
-        self.objects.extract_if(count.., |object| object.lifetime == Lifetime::FullExpression).for_each(drop);
-        outcome
+        let outcome = run(self)?;
+        for index in (count..self.objects.len()).rev() {
+            let Object { serial, ty, lifetime, awaits_destructor, .. } = self.objects[index];
+            if awaits_destructor && ends(lifetime) {
+                self.destroy(&whole(AddressBase::Transient(serial)), ty)?;
+            }
+        }
+        self.objects
+            .extract_if(count.., |object| ends(object.lifetime) || object.lifetime == Lifetime::Freed)
+            .for_each(drop);
+        Ok(outcome)
+    }
+
+    pub(super) fn free(&mut self, pointer: &Value) -> Outcome<Value> {
+        if let Value::Address(address) = pointer {
+            let index =
+                self.object_index(&address.base).filter(|&index| self.objects[index].lifetime == Lifetime::Heap);
+            self.objects[index.ok_or("it frees memory that it did not allocate")?].lifetime = Lifetime::Freed;
+        }
+        Ok(Value::Indeterminate)
+    }
+
+    pub(super) fn has_leaked(&self) -> bool {
+        self.objects.iter().any(|object| object.lifetime == Lifetime::Heap)
     }
 
     /// Gives a parameter the object that the caller made for it.
@@ -113,7 +141,10 @@ impl Machine<'_> {
 
     fn object_index(&self, base: &AddressBase) -> Option<usize> {
         match *base {
-            AddressBase::Transient(serial) => self.objects.binary_search_by_key(&serial, |object| object.serial).ok(),
+            AddressBase::Transient(serial) => {
+                let index = self.objects.binary_search_by_key(&serial, |object| object.serial).ok();
+                index.filter(|&index| self.objects[index].lifetime != Lifetime::Freed)
+            }
             AddressBase::Variable(variable) if self.initializing == Some(variable) => Some(0),
             _ => None,
         }

@@ -1,6 +1,5 @@
 //! The built-in operators, on operands that are no longer classes.
 
-use crate::lookup::{Wanted, ident};
 use crate::prelude::*;
 
 fn operation(op: BinaryOp, left: Expr, right: Expr, ty: Type, loc: Loc) -> Expr {
@@ -78,6 +77,9 @@ impl Checker {
         let common = match (self.pointee(left.ty), self.pointee(right.ty)) {
             _ if compares && left.ty == right.ty && self.as_enum(left.ty).is_some() => Some(left.ty),
             _ if let Some([left_type, right_type]) = self.operand_conversions(op, &left, &right) => {
+                if compares {
+                    self.check_signs(&left, &right, left_type, loc);
+                }
                 let (left, right) = (self.convert(left, left_type)?, self.convert(right, right_type)?);
                 return self.apply(op, left, right, if compares { Type::BOOL } else { left_type }, loc);
             }
@@ -168,6 +170,7 @@ impl Checker {
     /// `target op= value`.
     pub(super) fn builtin_update(&mut self, op: BinaryOp, target: Expr, value: Expr, loc: Loc) -> Checked<Expr> {
         self.require_modifiable(&target)?;
+        self.check_initialized(&target, true);
         let (ty, value) = (target.ty, self.rvalue(value)?);
         let [operation, value_type] = match self.operand_conversions(op, &target, &value) {
             Some(types) if self.as_enum(ty).is_none() => types,
@@ -226,38 +229,5 @@ impl Checker {
             _ => TypeKind::Pointer(merged),
         };
         (self.intern_type(kind), differs_below || inner.cv() != other_inner.cv())
-    }
-
-    /// `<=>` on two values of one type, as comparisons that pick a member of the library's ordering class.
-    fn three_way(&mut self, left: Expr, right: Expr, loc: Loc) -> Checked<Expr> {
-        let is_partial = left.ty.is_floating();
-        let Some(Entity::Tag(ty)) = self.std_entity(if is_partial { "partial_ordering" } else { "strong_ordering" })
-        else {
-            bail!(self, loc, "missing-header", "`<=>` needs `#include <compare>`");
-        };
-        self.require_complete(ty, loc)?;
-        let class = self.as_class(ty).ok_or(Failed)?;
-        let ordering = |checker: &mut Self, name| {
-            let member = checker.lookup_member(class, ident(name), Wanted::Anything).pop().ok_or(Failed)?;
-            let Entity::Variable(variable) = member.entity else { return Err(Failed) };
-            let value = checker.constant_initializer(variable).ok_or(Failed)?;
-            checker.value_expr(value, ty, loc)
-        };
-        let variables = [left, right].map(|operand| self.new_local(None, operand.ty, Some(operand), loc));
-        let mut result = ordering(self, if is_partial { "unordered" } else { "greater" })?;
-        for (op, name) in [(BinaryOp::Gt, "greater"), (BinaryOp::Lt, "less"), (BinaryOp::Eq, "equivalent")]
-            .into_iter()
-            .skip(usize::from(!is_partial))
-        {
-            let [left, right] = variables.map(|variable| self.rvalue(self.variable_expr(variable, loc)));
-            let test = operation(op, left?, right?, Type::BOOL, loc);
-            result = Expr::prvalue(
-                ExprKind::Conditional(Box::new(test), Box::new(ordering(self, name)?), Box::new(result)),
-                ty,
-                loc,
-            );
-        }
-        let declarations = variables.map(|variable| Stmt { kind: StmtKind::Declare(variable), loc });
-        Ok(Expr::prvalue(ExprKind::Statements(declarations.into(), Some(Box::new(result))), ty, loc))
     }
 }

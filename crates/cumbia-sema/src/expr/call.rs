@@ -2,7 +2,7 @@
 
 use crate::display::name_text;
 use crate::init::InitKind;
-use crate::lookup::{Wanted, ident};
+use crate::lookup::Wanted;
 use crate::names::Resolved;
 use crate::operand::UnresolvedKind;
 use crate::overload::{Call, Candidate};
@@ -28,13 +28,9 @@ impl Checker {
             .called_function(&call)
             .filter(|&function| self[function].attrs.has(AttrFlags::GLOBAL) && !self.env.is_unevaluated)
         {
-            bail!(
-                self,
-                loc,
-                "launch",
-                "`{}` is a kernel, so it must be launched with `<<<grid, block>>>`",
-                self.function_name(kernel)
-            );
+            let message = format!("call to global function '{}' not configured", name_text(self[kernel].name));
+            let error = cumbia_source::Diagnostic::error("launch", message, loc);
+            return Err(self.emit(error.help("launch it with `<<<grid, block>>>` before the arguments")));
         }
         Ok(call)
     }
@@ -56,8 +52,7 @@ impl Checker {
         loc: Loc,
     ) -> Checked<Expr> {
         let (kernel, config, args) = (self.callee(kernel)?, self.expr_list(config)?, self.expr_list(args)?);
-        let name = ident("__cudaPushCallConfiguration");
-        let functions = self.lookup_in_namespace(NamespaceId(0), name, Wanted::Anything);
+        let functions = self.launch_configurators();
         if functions.is_empty() {
             bail!(self, loc, "launch", "a kernel can be launched only where the CUDA runtime is declared");
         }
@@ -71,13 +66,11 @@ impl Checker {
         let call = self.call(kernel, args, at)?;
         match self.called_function(&call) {
             Some(function) if !self[function].attrs.has(AttrFlags::GLOBAL) => {
-                bail!(
-                    self,
-                    at,
-                    "launch",
-                    "`{}` cannot be launched, because it is not `__global__`",
-                    self.function_name(function)
-                )
+                bail!(self, at, "launch", "kernel call to non-global function '{}'", name_text(self[function].name))
+            }
+            Some(kernel) if !call.ty.is_void() => {
+                self.check_known_kernel_result(kernel, self[kernel].loc);
+                Err(Failed)
             }
             _ if !call.ty.is_void() => bail!(self, at, "launch", "only a kernel can be launched"),
             _ => Ok(Expr::prvalue(
@@ -157,6 +150,9 @@ impl Checker {
         let chosen = self.resolve(&set.functions, &call).map_err(|unmatched| {
             self.report_unmatched(unmatched, &set.functions, &call, |_| format!("function `{}`", name_text(set.name)))
         })?;
+        if chosen.function.is_some_and(|function| self.lists_other_side(function, set.functions.len(), loc)) {
+            return Err(self.report_other_side(set.name, &set.functions, &call));
+        }
         if implied.is_some() && chosen.function.is_some_and(|function| self[function].is(FunctionFlags::HAS_THIS)) {
             let this = self.this_expr(loc)?;
             set.object = Some(self.deref(this));
@@ -176,6 +172,7 @@ impl Checker {
         let naming = object.as_ref().and_then(|object| self.as_class(object.ty));
         let function = self.accept(chosen, naming, loc)?;
         let mut args = self.convert_arguments(function, args, loc)?;
+        self.check_format(function, &args, loc);
         let result = self.signature(function).result;
         let Some(class) = self[function].class().filter(|_| self[function].is(FunctionFlags::HAS_THIS)) else {
             let call = self.call_result(ExprKind::Call { callee: Callee::Function(function), args }, result, loc)?;
@@ -188,6 +185,10 @@ impl Checker {
         let Some(object) = object else {
             bail!(self, loc, "no-object", "`{}` is called without an object", self.function_name(function))
         };
+        // A defaulted assignment calls its bases' on objects that have been converted already.
+        if let (Some(member), Some(naming), false) = (chosen.binding, naming, is_qualified) {
+            self.check_object_access(member, naming, self[function].name, loc)?;
+        }
         let object = self.temporary(object)?;
         let object =
             self.to_declarer(object, chosen.binding.map_or(Owner::Class(class), |binding| binding.owner), class)?;
@@ -264,7 +265,18 @@ impl Checker {
         let name = DeclName::LiteralOperator(suffix);
         let mut set = OverloadSet::free(name, self.lookup(name, Wanted::Anything));
         let value = self.expr(literal)?;
+        if let (true, "i" | "j", Some(part)) = (set.functions.is_empty(), suffix.as_str(), value.ty.as_builtin()) {
+            // GNU's imaginary constant.
+            let parts = vec![Expr::prvalue(ExprKind::Zero, value.ty, loc), value];
+            return Ok(Expr::prvalue(ExprKind::Record(parts), self.intern_type(TypeKind::Complex(part)), loc));
+        }
         if let TypeKind::Array(_, Some(length)) = self[value.ty] {
+            if !set.functions.is_empty()
+                && set.functions.iter().all(|binding| matches!(binding.entity, Entity::Template(_)))
+            {
+                set.explicit_args = Some(vec![Written::Expr(value)]);
+                return self.call_overloads(set, Vec::new(), loc);
+            }
             return self.call_overloads(set, vec![value, Expr::int(i128::from(length) - 1, Type::SIZE, loc)], loc);
         }
         let cooked = match value.ty {

@@ -49,7 +49,14 @@ impl Checker {
             let picked = self.quietly(|checker| checker.overload_for_type(set, ty, loc));
             operand = picked.map_or_else(|| self.resolved(operand), Ok)?;
         }
+        let is_vector = [ty, operand.ty].map(|ty| self.as_vector(ty).is_some());
+        let is_bits = [ty, operand.ty].iter().zip(is_vector).all(|(ty, is_vector)| is_vector || ty.is_integral());
+        let reads_bits = matches!(kind, CastKind::CStyle | CastKind::Reinterpret)
+            && is_vector.contains(&true)
+            && is_bits
+            && !self.splats(&operand, ty);
         let attempt = match kind {
+            _ if reads_bits => self.bit_cast(ty, operand),
             CastKind::Static => self.static_cast(ty, operand, kind, loc),
             CastKind::Const => self.const_cast(ty, operand),
             CastKind::Reinterpret => self.reinterpret_cast(ty, operand, kind),

@@ -31,7 +31,10 @@ impl Checker {
         self.conditional(condition, then, otherwise, loc)
     }
 
-    fn conditional(&mut self, condition: Expr, then: Expr, otherwise: Expr, loc: Loc) -> Checked<Expr> {
+    pub(super) fn conditional(&mut self, condition: Expr, then: Expr, otherwise: Expr, loc: Loc) -> Checked<Expr> {
+        if self.as_vector(condition.ty).is_some() {
+            return self.vector_select(condition, then, otherwise, loc);
+        }
         let condition = self.condition(condition)?;
         let [then, otherwise] = self.unify_arms([then, otherwise], loc)?;
         let model = if matches!(then.kind, ExprKind::Throw(_)) { &otherwise } else { &then };

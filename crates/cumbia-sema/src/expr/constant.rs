@@ -27,9 +27,8 @@ impl Checker {
     }
 
     pub(crate) fn constant_condition(&mut self, written: &ast::Expr) -> Checked<bool> {
-        let condition = self.with_evaluation(false, |checker| {
-            checker.expr(written).and_then(|condition| checker.condition(condition))
-        })?;
+        let condition =
+            self.as_constant(|checker| checker.expr(written).and_then(|condition| checker.condition(condition)))?;
         Ok(self.constant_int(&condition)? != 0)
     }
 
@@ -37,7 +36,7 @@ impl Checker {
     pub(crate) fn converted_constant(&mut self, expr: Expr, ty: Type) -> Checked<Value> {
         // Libraries pass flags and counts to `bool` parameters, which g++ 12 takes if they are 0 or 1.
         self.check_narrowing(&expr, ty)?;
-        let converted = self.with_evaluation(false, |checker| checker.convert(expr, ty))?;
+        let converted = self.as_constant(|checker| checker.convert(expr, ty))?;
         self.constant_value(&converted)
     }
 

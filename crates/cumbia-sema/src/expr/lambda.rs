@@ -47,6 +47,7 @@ impl Checker {
         });
         let checked = operator.and_then(|operator| {
             if syntax.header.is_some() {
+                self.note_unchecked_text();
                 self.capture_by_tokens(class, lambda, &declarator, syntax.env);
                 return Ok(());
             }
@@ -206,7 +207,10 @@ impl Checker {
 
     /// An automatic variable of an enclosing function.
     pub(super) fn outer_variable(&mut self, variable: VariableId, loc: Loc) -> Checked<Expr> {
-        if let Some(captured) = self.captured_expr(Captured::Variable(variable), loc)? {
+        let constant = self.may_be_constant(variable).then(|| self.constant_initializer(variable)).flatten();
+        if !(self.env.is_constant && constant.is_some())
+            && let Some(captured) = self.captured_expr(Captured::Variable(variable), loc)?
+        {
             return Ok(captured);
         }
         let ty = self[variable].ty;
@@ -214,7 +218,7 @@ impl Checker {
             return Ok(self.variable_expr(variable, loc));
         }
         // A constant needs no capture, as only its value is used.
-        if let Some(value) = self.may_be_constant(variable).then(|| self.constant_initializer(variable)).flatten() {
+        if let Some(value) = constant {
             return Ok(self.value_expr(value, ty, loc)?.materialized().viewed_as(ty, Category::Lvalue));
         }
         let name = self[variable].name.unwrap_or_default();
@@ -286,7 +290,6 @@ impl Checker {
     }
 
     /// A lambda without captures converts to a pointer to a static function that calls it.
-    // FIXME: a generic lambda has a template of this conversion.
     fn declare_function_conversion(&mut self, class: ClassId, operator: FunctionId) {
         let (owner, loc) = (Owner::Class(class), self[class].loc);
         let flags = FunctionFlags::INLINE | FunctionFlags::CONSTEXPR | FunctionFlags::IMPLICIT;
@@ -303,6 +306,21 @@ impl Checker {
         for function in [invoker, conversion] {
             self.bind_member(class, self[function].name, Entity::Function(function), Access::Public);
         }
+    }
+
+    /// A generic lambda gets its conversion to a function pointer type when that is first wanted.
+    pub(crate) fn declare_generic_conversion(&mut self, closure: Type, pointer: Type, loc: Loc) -> Option<()> {
+        let class = self.as_class(closure)?;
+        self.closure(class).filter(|closure| closure.captures.is_empty() && closure.default_capture.is_none())?;
+        let template = self[self[class].call_operator?].state.template?;
+        let wanted = self.as_function(self.pointee(pointer)?)?.clone();
+        let operator = self.deduce_from_signature(template, None, Some(&wanted), loc)?;
+        self.quietly(|checker| checker.use_function(operator, loc))?;
+        let invokes = |binding: &Binding| matches!(binding.entity, Entity::Function(function) if matches!(self[function].state.definition, Some(Definition::ClosureInvoker(own)) if own == operator));
+        if !self[class].state.members.get(&ident("_FUN")).is_some_and(|invokers| invokers.iter().any(invokes)) {
+            self.declare_function_conversion(class, operator);
+        }
+        Some(())
     }
 
     pub(crate) fn closure_conversion_body(&mut self, invoker: FunctionId) -> Checked<Body> {

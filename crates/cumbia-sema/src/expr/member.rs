@@ -34,6 +34,11 @@ impl Checker {
         if class.is_some_and(|class| !matches!(self[class].state.progress, Lazy::InProgress)) {
             self.require_complete(object.ty, loc)?;
         }
+        if let Some(vector) =
+            self.as_vector(object.ty).filter(|vector| vector.is_extended && name.as_identifier().is_some())
+        {
+            return self.vector_member(object, vector, name);
+        }
         if let ast::Id::Destructor(_) | ast::Id::Decltype(_) = name.last.id {
             return self.destructor_expr(object, name);
         }

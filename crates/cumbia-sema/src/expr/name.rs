@@ -84,7 +84,12 @@ impl Checker {
         let entity = self.only_entity(&found, scope.or(naming.map(NameScope::Class)), segment)?;
         self.check_access(found[0].owner, found[0].access, naming, name, loc)?;
         let value = match (entity, &segment.args) {
-            (Entity::Field(field), None) => return self.field_expr(object, field, found[0].owner, scope, loc),
+            (Entity::Field(field), None) => {
+                if let Some(class) = object.as_ref().and(naming) {
+                    self.check_object_access(found[0], class, name, loc)?;
+                }
+                return self.field_expr(object, field, found[0].owner, scope, loc);
+            }
             (Entity::Template(template), Some(args))
                 if matches!(self[template].kind, TemplateOf::Variable | TemplateOf::Concept) =>
             {
@@ -136,6 +141,7 @@ impl Checker {
 
     pub(super) fn variable_use(&mut self, variable: VariableId, loc: Loc) -> Checked<Expr> {
         let ty = self[variable].ty;
+        self[variable].state.mentions += 1;
         if self.placeholder_in(ty).is_some() || matches!(self[ty], TypeKind::Array(_, None)) {
             self.variable_initializer(variable);
             if self.placeholder_in(self[variable].ty).is_some() {
@@ -155,7 +161,10 @@ impl Checker {
         if is_automatic && self[variable].owner != self.owner() {
             return self.outer_variable(variable, loc);
         }
-        Ok(self.variable_expr(variable, loc))
+        match self[variable].state.part_of {
+            Some((whole, part)) => self.part_expr(whole, part, loc),
+            None => Ok(self.variable_expr(variable, loc)),
+        }
     }
 
     /// `&operand`, where a qualified member's name gives a pointer to member.

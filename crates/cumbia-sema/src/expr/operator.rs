@@ -15,6 +15,9 @@ impl Checker {
     pub(crate) fn unary(&mut self, op: UnaryOp, operand: Expr, loc: Loc) -> Checked<Expr> {
         let operator = match op {
             _ if !self.is_class_or_enum(operand.ty) => return self.builtin_unary(op, operand, loc),
+            _ if self.as_vector(operand.ty).is_some() && op != UnaryOp::AddressOf => {
+                return self.vector_unary(op, operand, loc);
+            }
             UnaryOp::Real | UnaryOp::Imag => return self.builtin_unary(op, operand, loc),
             UnaryOp::Plus => Operator::Binary(BinaryOp::Add),
             UnaryOp::Minus => Operator::Binary(BinaryOp::Sub),
@@ -78,6 +81,15 @@ impl Checker {
             |ty| if operator == Operator::Subscript { self.as_class(ty).is_some() } else { self.is_class_or_enum(ty) };
         if !may_overload(left.ty) && !may_overload(right.ty) {
             return builtin(self, left, right);
+        }
+        let is_lanewise = |operand: &Expr| self.as_vector(operand.ty).is_some() || self.as_class(operand.ty).is_none();
+        if self.as_vector(left.ty).or(self.as_vector(right.ty)).is_some() && is_lanewise(&left) && is_lanewise(&right) {
+            return match operator {
+                Operator::Subscript => self.vector_lane(left, right, loc),
+                Operator::CompoundAssign(op) => self.vector_update(op, left, right, loc),
+                Operator::Binary(op) if op != BinaryOp::Comma => self.vector_binary(op, left, right, loc),
+                _ => builtin(self, left, right),
+            };
         }
         match self.operator(operator, vec![left, right], loc)? {
             Chosen::Called(call) => Ok(call),

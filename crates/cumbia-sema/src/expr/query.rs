@@ -26,7 +26,10 @@ impl Checker {
     }
 
     pub(super) fn sizeof_expr(&mut self, operand: &ast::TypeOrExpr, loc: Loc) -> Checked<Expr> {
-        let (ty, _) = self.measured(operand, loc)?;
+        let (ty, expr) = self.measured(operand, loc)?;
+        if let Some(size) = expr.and_then(|expr| self.variable_size(&expr)) {
+            return Ok(size);
+        }
         self.require_complete(ty, loc)?;
         Ok(size(self.size_of(ty), loc))
     }
@@ -38,6 +41,9 @@ impl Checker {
         let declared = match expr.map(|expr| expr.kind) {
             Some(ExprKind::Variable(variable)) => self[variable].attrs.align,
             Some(ExprKind::Field(_, field)) => self[field].attrs.align,
+            _ if let ast::TypeOrExpr::Type(written) = operand => {
+                self.typedef_alignment(&written.specs, &written.declarator)
+            }
             _ => None,
         };
         Ok(size(self.align_of(ty).max(declared.unwrap_or(1).into()), loc))

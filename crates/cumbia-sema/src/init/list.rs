@@ -107,7 +107,7 @@ impl Checker {
             (false, false) => from.index() <= to.index(),
             _ => false,
         };
-        if always_fits {
+        if always_fits || self.is_opencl_text(value.loc) {
             return Ok(());
         }
         let constant = self.rvalue(value.clone()).ok().and_then(|value| self.evaluate(&value).ok());

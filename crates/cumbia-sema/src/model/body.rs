@@ -30,7 +30,7 @@ pub struct SubobjectInit {
     pub value: Expr,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Subobject {
     /// A delegating constructor's only initializer.
     This,

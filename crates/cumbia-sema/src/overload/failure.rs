@@ -45,6 +45,22 @@ impl Checker {
         self.emit(diagnostic)
     }
 
+    /// For a call all of whose viable functions are on the other side.
+    pub(crate) fn report_other_side(&mut self, name: DeclName, functions: &[Binding], call: &Call<'_>) -> Failed {
+        let message = format!("no matching function for call to '{}'", crate::display::name_text(name));
+        let mut error = Diagnostic::error("wrong-side", message, call.loc);
+        for &binding in functions {
+            let reason = match self.candidate(binding, call) {
+                Ok(viable) => viable.function.map(|function| (function, self.other_side_reason(function))),
+                Err(_) => self.why_rejected(binding, call).map(|(function, reason)| (function, format!("it {reason}"))),
+            };
+            if let Some((function, reason)) = reason.filter(|_| error.labels.len() < MAX_SHOWN) {
+                error = error.label(self[function].loc, format!("candidate function not viable: {reason}"));
+            }
+        }
+        self.emit(error)
+    }
+
     fn why_rejected(&mut self, binding: Binding, call: &Call<'_>) -> Option<(FunctionId, String)> {
         let reason = match self.candidate(binding, call).err()? {
             Rejection::Absent => return None,

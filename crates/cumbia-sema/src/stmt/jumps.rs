@@ -1,6 +1,4 @@
 //! Labels, `switch` and `return`.
-//!
-//! FIXME: a jump past the initialization of a variable is not refused.
 
 use std::collections::BTreeMap;
 

@@ -20,8 +20,8 @@ impl Checker {
     ) -> Checked<StmtKind> {
         let mut prelude = Vec::new();
         let condition = condition.map(|condition| self.tested(condition, &mut prelude)).transpose();
-        let step = step.map(|step| self.expr(step).and_then(|step| self.discarded(step))).transpose();
         let body = self.loop_body(body);
+        let step = step.map(|step| self.expr(step).and_then(|step| self.discarded(step))).transpose();
         Ok(StmtKind::Loop { prelude, condition: condition?, body, step: step?, unroll })
     }
 
@@ -46,7 +46,9 @@ impl Checker {
         let loc = range.loc;
         let [next, end] = self.declaring(head, |checker| {
             let (range, reference) = (checker.expr(range)?, checker.rvalue_ref_to(Type::AUTO));
+            let size = if let ExprKind::Variable(array) = range.kind { checker[array].state.size } else { None };
             let range = checker.declare_hidden(reference, range)?;
+            checker[range].state.size = size;
             let bounds = checker.range_bounds(checker.variable_expr(range, loc))?;
             let [next, end] = bounds.map(|bound| {
                 checker.declare_hidden(Type::AUTO, bound).map(|variable| checker.variable_expr(variable, loc))
@@ -73,6 +75,11 @@ impl Checker {
 
     fn range_bounds(&mut self, range: Expr) -> Checked<[Expr; 2]> {
         let loc = range.loc;
+        if let (Some(size), Some(element)) = (self.variable_size(&range), self.element_type(range.ty)) {
+            let each = Expr::int(self.size_of(element).into(), Type::SIZE, loc);
+            let length = self.binary(BinaryOp::Div, size, each, loc)?;
+            return Ok([range.clone(), self.binary(BinaryOp::Add, range, length, loc)?]);
+        }
         self.require_complete(range.ty, loc)?;
         if let TypeKind::Array(_, Some(length)) = self[range.ty] {
             return Ok([

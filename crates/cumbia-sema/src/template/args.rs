@@ -75,7 +75,7 @@ impl Checker {
             })),
             ast::TemplateArg::Expr(expr) => match self.dependent_term(expr)? {
                 Some(term) => Ok(Written::Arg(Arg::Term(term))),
-                None => self.with_evaluation(false, |checker| checker.expr(expr)).map(Written::Expr),
+                None => self.as_constant(|checker| checker.expr(expr)).map(Written::Expr),
             },
             ast::TemplateArg::Name(name) => self.written_name(name),
             ast::TemplateArg::Expansion(pattern, _) => {
@@ -106,7 +106,7 @@ impl Checker {
                 return Ok(Written::Arg(term));
             }
         }
-        self.with_evaluation(false, |checker| checker.resolved_name_expr(name, resolved)).map(Written::Expr)
+        self.as_constant(|checker| checker.resolved_name_expr(name, resolved)).map(Written::Expr)
     }
 
     /// Arguments for a template that is not known.

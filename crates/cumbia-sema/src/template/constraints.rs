@@ -38,6 +38,30 @@ impl Checker {
         holds.unwrap_or(false)
     }
 
+    /// Checks `Concept auto`, once a `declared` type has been deduced.
+    pub(crate) fn check_auto_constraint(
+        &mut self,
+        specs: &ast::DeclSpecs,
+        mut declared: Type,
+        mut deduced: Type,
+    ) -> Checked<()> {
+        let ast::TypeSpec::Auto { constraint: Some(concept) } = &specs.ty else { return Ok(()) };
+        if self.is_reference(declared)
+            && !(declared == self.rvalue_ref_to(Type::AUTO) && matches!(self[deduced], TypeKind::LvalueRef(_)))
+        {
+            deduced = self.non_reference(deduced);
+        }
+        declared = self.non_reference(declared);
+        while let Some(inner) = self.peel(declared, deduced) {
+            (declared, deduced) = inner;
+        }
+        let deduced = deduced.unqualified().with_cv(deduced.cv() - declared.cv());
+        if !self.satisfies(concept, Arg::Type(deduced)) {
+            bail!(self, specs.loc, "constraints", "`{}` does not satisfy this constraint", self.type_name(deduced));
+        }
+        Ok(())
+    }
+
     pub(crate) fn concept_holds(&mut self, concept: TemplateId, args: Args) -> bool {
         let state = &mut self[concept].state;
         if let Some(known) = state.instances.get(&args) {

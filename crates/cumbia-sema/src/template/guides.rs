@@ -30,7 +30,7 @@ impl Checker {
         loc: Loc,
     ) -> Checked<Type> {
         if self[template].kind != TemplateOf::Class {
-            return Err(self.unsupported(loc, "deducing the arguments of an alias template is"));
+            return self.deduce_alias_arguments(template, args, kind, loc);
         }
         self.load_related(self[template].owner, self[template].name);
         let elements = match args {
@@ -46,7 +46,7 @@ impl Checker {
         {
             return Ok(only.ty.unqualified());
         }
-        let constructors = self.dependent_constructors(template)?;
+        let (constructors, fields) = self.dependent_members(template)?;
         let mut deduced = None;
         if elements.is_some_and(|elements| !elements.is_empty()) {
             let takes_list = |&&constructor: &&FunctionId| self.is_list_constructor(constructor);
@@ -55,7 +55,11 @@ impl Checker {
         }
         let guides = self[template].state.guides.clone();
         let kind = if elements.is_some() { InitKind::Direct } else { kind };
-        deduced.or_else(|| self.best_guide(template, &constructors, &guides, operands, kind, loc)).ok_or_else(|| {
+        deduced = deduced.or_else(|| self.best_guide(template, &constructors, &guides, operands, kind, loc));
+        if deduced.is_none() && constructors.is_empty() && guides.is_empty() && self.standard() >= Standard::Cxx20 {
+            deduced = self.quietly(|checker| checker.class_from_elements(template, &fields, operands, loc));
+        }
+        deduced.ok_or_else(|| {
             let name = self.arg_text(Arg::Template(template));
             error!(
                 self,
@@ -65,6 +69,51 @@ impl Checker {
                 self.operand_types(args)
             )
         })
+    }
+
+    /// The class's own guides deduce it, and the alias must be able to name the result.
+    fn deduce_alias_arguments(&mut self, alias: TemplateId, args: &[Expr], kind: InitKind, loc: Loc) -> Checked<Type> {
+        let header = self[alias].state.header.clone();
+        let own = self.own_args(&header, 0);
+        let own = self.intern_args(&own);
+        let pattern = self.specialization_type(alias, own, loc)?;
+        if let TypeKind::Specialization { template: Arg::Template(class), .. } = self[pattern]
+            && self.standard() >= Standard::Cxx20
+        {
+            let deduced = self.deduce_class_arguments(class, args, kind, loc)?;
+            let mut deduction = Deduction::new(header.params.len());
+            if self.deduce_type(pattern, deduced, super::deduce::Leeway::Exact, &mut deduction) {
+                return Ok(deduced);
+            }
+        }
+        bail!(
+            self,
+            loc,
+            "class-deduction",
+            "the arguments of `{}` cannot be deduced here",
+            self.arg_text(Arg::Template(alias))
+        )
+    }
+
+    /// An aggregate is deduced as if a function took its elements.
+    fn class_from_elements(
+        &mut self,
+        template: TemplateId,
+        elements: &[Type],
+        args: &[Expr],
+        loc: Loc,
+    ) -> Checked<Type> {
+        let (header, env) = (self[template].state.header.clone(), self[template].state.env);
+        let params: Vec<_> = elements
+            .iter()
+            .map(|&ty| if self.element_type(ty).is_some() { self.lvalue_ref_to(ty.with_cv(Cv::CONST)) } else { ty })
+            .collect();
+        let mut deduction = Deduction::new(header.params.len());
+        if !self.deduce_from_operands(&params, args, &mut deduction) {
+            return Err(Failed);
+        }
+        let args = self.finish_deduction(&header, env, Some(template), &deduction.slots, loc)?;
+        self.specialization_type(template, args, loc)
     }
 
     fn best_guide(
@@ -127,6 +176,14 @@ impl Checker {
             matches!(self[param], TypeKind::RvalueRef(to) if matches!(self[to], TypeKind::Param(own) if usize::from(own.index) < header.params.len()))
                 && arg.is_lvalue()
         });
+        // The class is not instantiated for a constructor that plainly cannot be called.
+        for (&param, arg) in params.iter().zip(args) {
+            if !self.is_dependent(param)
+                && self.implicit_conversion(arg, param, crate::conversion::User::Implicit).is_none()
+            {
+                return Err(Failed);
+            }
+        }
         let own = self[constructor].state.declarations[0].header.as_ref().map_or(0, |header| header.params.len());
         let mut deduction = Deduction::new(header.params.len() + own);
         if binds_wrongly
@@ -148,17 +205,33 @@ impl Checker {
         self.as_class(ty).ok_or(Failed)
     }
 
-    /// The primary template's constructors, whose own template parameters are numbered after the class's.
-    fn dependent_constructors(&mut self, template: TemplateId) -> Checked<Vec<FunctionId>> {
-        let TemplateBody::Class(spec, header, env) = self[template].state.body.clone() else { return Ok(Vec::new()) };
+    /// The primary template's constructors, whose own template parameters are numbered after the class's,
+    /// and the types of its bases and fields.
+    fn dependent_members(&mut self, template: TemplateId) -> Checked<(Vec<FunctionId>, Vec<Type>)> {
+        let TemplateBody::Class(spec, header, env) = self[template].state.body.clone() else {
+            return Ok(Default::default());
+        };
         let DeclName::Ident(name) = self[template].name else { return Err(Failed) };
         let own_args = self.own_args(&header, 0);
         let own_args = self.intern_args(&own_args);
         let itself = self.specialization_type(template, own_args, spec.loc)?;
         let env = self.template_env(env.complete(), &header, own_args);
         let env = self.child_env(env, ScopeKind::Block(Box::default()));
-        let mut constructors = Vec::new();
+        let (mut constructors, mut elements) = (Vec::new(), Vec::new());
         self.with_env(env, |checker| {
+            for base in &spec.bases {
+                checker.quietly(|checker| {
+                    checker.once_or_expand(base.pack.as_ref(), base.loc, |checker| {
+                        let ty = checker.type_spec(&base.ty, crate::decl::TagUse::Mention, base.loc)?;
+                        elements.push(if base.pack.is_some() {
+                            checker.intern_type(TypeKind::Expansion(ty))
+                        } else {
+                            ty
+                        });
+                        Ok(())
+                    })
+                });
+            }
             checker.bind(DeclName::Ident(name), Entity::Tag(itself), Access::Public);
             let Some(body) = &spec.body else { return };
             checker.for_each_member_quietly(body, name, |checker, member| {
@@ -173,6 +246,14 @@ impl Checker {
                     crate::type_expr::declared_identifier(&declarator.declarator) == Some(name)
                 };
                 if !simple.declarators.first().is_some_and(is_constructor) {
+                    for index in 0..simple.declarators.len() {
+                        let syntax = Syntax { declaration: simple.clone(), index, header: None, env: checker.env };
+                        if syntax.function().is_none()
+                            && !simple.specs.flags.intersects(Specifiers::STATIC | Specifiers::FRIEND)
+                        {
+                            elements.push(checker.declared_type(&syntax)?);
+                        }
+                    }
                     return Ok(());
                 }
                 let own = member.headers.last().cloned();
@@ -190,6 +271,6 @@ impl Checker {
                 Ok(())
             });
         });
-        Ok(constructors)
+        Ok((constructors, elements))
     }
 }

@@ -109,7 +109,7 @@ impl Checker {
     }
 
     /// Substitutes into a function template's declaration. Dependent arguments give a partly substituted signature.
-    pub(crate) fn specialize_function(&mut self, template: TemplateId, args: Args, loc: Loc) -> Checked<FunctionId> {
+    pub(crate) fn specialize_function(&mut self, template: TemplateId, args: Args, _loc: Loc) -> Checked<FunctionId> {
         match self[template].state.instances.get(&args) {
             Some(&Some(Entity::Function(function))) => return Ok(function),
             Some(_) => return Err(Failed),
@@ -131,7 +131,6 @@ impl Checker {
         function.flags |= self[pattern].flags - FunctionFlags::EXPLICIT;
         function.attrs.merge(&self[pattern].attrs);
         function.instance = Some(Instance { template, args });
-        function.state.first_use = Some(loc);
         function.state.definition = None;
         let function = self.add_function(function);
         self[template].state.instances.insert(args, Some(Entity::Function(function)));

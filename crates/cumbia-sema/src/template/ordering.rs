@@ -3,6 +3,9 @@
 use super::deduce::Deduction;
 use crate::prelude::*;
 
+/// Where the numbers begin for parameters that must differ from those of any template.
+const UNBOUND: usize = 1 << 14;
+
 impl Checker {
     /// `count` is how many arguments the call has, with the object if either is a non-static member.
     pub(crate) fn is_more_specialized(&mut self, left: TemplateId, right: TemplateId, count: usize) -> bool {
@@ -95,7 +98,28 @@ impl Checker {
         }
         let mut deduction = Deduction::new(self[template].state.header.params.len());
         deduction.is_ordering = true;
-        self.deduce_params(&patterns, &types, &mut deduction)
+        if self.deduce_params(&patterns, &types, &mut deduction) {
+            return true;
+        }
+        // A context that deduces nothing may still come out the same once the rest is substituted into it.
+        let mut deduction = Deduction::new(deduction.slots.len());
+        if !self.deduce_params(&patterns, &types, &mut deduction) {
+            return false;
+        }
+        let unbound = self.own_args(&self[template].state.header.clone(), UNBOUND);
+        let args: Vec<_> = deduction.slots.iter().zip(unbound).map(|(slot, unbound)| slot.unwrap_or(unbound)).collect();
+        let args = self.intern_args(&args);
+        let Some(function) = self.quietly(|checker| checker.specialize_function(template, args, checker[template].loc))
+        else {
+            return false;
+        };
+        let substituted = self.signature(function).params.clone();
+        let skipped = usize::from(self[function].is(FunctionFlags::HAS_THIS) && substituted.len() + 1 == types.len());
+        let triples = substituted.iter().zip(&types[skipped..]).zip(&patterns[skipped..]);
+        substituted.len() + skipped >= types.len()
+            && triples.into_iter().all(|((&own, &ty), &pattern)| {
+                !self.is_dependent(pattern) || self.non_reference(own).unqualified() == ty
+            })
     }
 
     /// The one of several specializations, or plain functions, that is preferred to all the others.

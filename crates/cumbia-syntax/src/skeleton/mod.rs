@@ -122,6 +122,12 @@ impl Skeleton {
         self.look_up(name, |outline| &outline.names).into_iter()
     }
 
+    /// Every identifier that some item may declare, in no order.
+    pub fn declared_names(&self) -> impl Iterator<Item = Symbol> {
+        let names = self.sources.iter().flat_map(|source| source.outline.names.keys());
+        names.filter_map(|name| if let IndexName::Ident(name) = name { Some(*name) } else { None })
+    }
+
     /// The items that say `struct name` other than to define it, in order. The first may declare the class.
     pub fn items_mentioning_class(&self, name: Symbol) -> impl DoubleEndedIterator<Item = ItemId> + use<> {
         self.look_up(name, |outline| &outline.class_mentions).into_iter()

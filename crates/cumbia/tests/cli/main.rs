@@ -1,7 +1,9 @@
 //! Runs the `cumbia` binary as a user would, on the real toolkit's headers and the simulator.
 
+mod cases;
 mod commands;
 mod errors;
+mod language;
 mod programs;
 mod ptx;
 mod watch;
