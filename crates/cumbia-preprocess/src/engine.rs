@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cumbia_source::{Diagnostic, FileId, Span, Standard, Symbol, Token, TokenFlags, TokenKind, sym};
+use cumbia_source::{Diagnostic, Dialect, FileId, Span, Standard, Symbol, Token, TokenFlags, TokenKind, sym};
 use rustc_hash::FxHashMap;
 
 use crate::cache::{Cache, HeaderKey, Macros};
@@ -22,6 +22,7 @@ const MAX_TOKENS: usize = 1 << 27;
 pub fn preprocess(main: FileId, options: &Options, files: &dyn Files, cache: &Cache) -> Preprocessed {
     let mut engine = Engine {
         options,
+        dialect: options.dialect,
         files,
         cache,
         search_path: Arc::new(SearchPath::new(options)),
@@ -47,6 +48,8 @@ pub fn preprocess(main: FileId, options: &Options, files: &dyn Files, cache: &Ca
 
 pub(crate) struct Engine<'a> {
     pub(crate) options: &'a Options,
+    /// That of the options, except in a prelude.
+    dialect: Dialect,
     pub(crate) files: &'a dyn Files,
     pub(crate) cache: &'a Cache,
     pub(crate) search_path: Arc<SearchPath>,
@@ -127,6 +130,11 @@ impl Engine<'_> {
             return self.stop(Diagnostic::error("missing-file", format!("cannot read `{}`", self.main), self.start()));
         };
         self.depth = 1;
+        if self.dialect.opencl.take().is_some() {
+            let prelude = self.cache.lexed(FileId::new("<opencl>"), include_bytes!("opencl.h")[..].into());
+            self.run_system_file(Frame::new(prelude, None));
+            self.dialect = self.options.dialect;
+        }
         self.run_pre_includes();
         self.depth = 0;
         self.run_file(Frame::new(file, None));
@@ -178,7 +186,7 @@ impl Engine<'_> {
 
     /// Copies tokens to the output up to the first that needs attention. Most tokens take only this path.
     fn copy_plain_tokens(&mut self, file: &SourceFile) {
-        let dialect = self.options.dialect;
+        let dialect = self.dialect;
         let mut index = self.frame.index;
         loop {
             let Located { token, at } = file.located(index);
@@ -222,7 +230,7 @@ impl Engine<'_> {
         match token.kind {
             TokenKind::Ident => {
                 self.output
-                    .push(Token::new(TokenKind::of_identifier(token.text, self.options.dialect), token.text), at);
+                    .push(Token::new(TokenKind::of_identifier(token.text, self.dialect), token.text), at);
             }
             TokenKind::Spaceship if self.options.dialect.standard < Standard::Cxx20 => {
                 self.output.push(Token::of_kind(TokenKind::LtEq), at);

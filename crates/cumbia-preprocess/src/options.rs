@@ -84,7 +84,10 @@ impl Options {
         if self.dialect.is_strict {
             define("__STRICT_ANSI__");
         }
-        if let Some(cuda) = &self.cuda {
+        if let Some(version) = self.dialect.opencl {
+            define(&format!("__OPENCL_VERSION__={version}"));
+            define(&format!("__OPENCL_C_VERSION__={version}"));
+        } else if let Some(cuda) = &self.cuda {
             cuda.define_macros(&mut define);
         }
         text.push_str(include_str!("predefined.h"));

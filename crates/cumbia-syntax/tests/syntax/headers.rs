@@ -11,7 +11,7 @@ fn check(headers: &[&str], standard: Standard, is_device: bool) {
     let toolkit = Toolkit::find_or_install(None, Network::Allowed).unwrap();
     let arch = CudaArch { number: 75, suffix: None };
     let options = Options {
-        dialect: Dialect { standard, is_strict: false },
+        dialect: Dialect { standard, ..Dialect::default() },
         system_dirs: [vec![toolkit.include_dir(), toolkit.cccl_include_dir()], Host::find().unwrap().include_dirs]
             .concat(),
         pre_includes: ["cuda_runtime.h"].iter().chain(headers).map(Into::into).collect(),

@@ -15,7 +15,7 @@ use cumbia_syntax::parse::{self, Input};
 use cumbia_syntax::{NameKind, Oracle, Qualifier, SyntaxTree};
 
 fn view(fixture: &str) -> Preprocessed {
-    let dialect = Dialect { standard: Standard::Cxx20, is_strict: false };
+    let dialect = Dialect { standard: Standard::Cxx20, ..Dialect::default() };
     let options = Options { dialect, system_dirs: vec!["/sys".into()], ..Options::default() };
     let view = preprocess(FileId::new("/main.cu"), &options, &MemoryFiles::from_fixture(fixture), &Cache::default());
     assert_eq!(view.diagnostics().next(), None);
