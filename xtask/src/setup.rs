@@ -9,7 +9,9 @@ use anyhow::{Context, Result, ensure};
 use crate::cannot_start;
 
 /// LLVM is linked statically, which needs libraries that its own package does not pull in.
-const PACKAGES: [&str; 6] = ["g++", "llvm-22-dev", "libpolly-22-dev", "libzstd-dev", "zlib1g-dev", "mold"];
+/// Code for AMD GPUs is linked by lld, and takes its math from libclc.
+const PACKAGES: [&str; 8] =
+    ["g++", "llvm-22-dev", "libpolly-22-dev", "libzstd-dev", "zlib1g-dev", "mold", "lld-22", "libclc-22"];
 
 /// Does nothing on a system that is not of Debian's family, where the user installs their equivalents.
 pub(crate) fn install_packages() -> Result<()> {
@@ -48,7 +50,8 @@ fn apt_get(arguments: &[&str]) -> Result<()> {
 mod tests {
     #[test]
     fn a_package_that_dpkg_merely_knows_of_is_missing() {
-        let listing = "g++ installed\nllvm-22-dev not-installed\nlibzstd-dev config-files\nmold installed\n";
+        let listing = "g++ installed\nllvm-22-dev not-installed\nlibzstd-dev config-files\nmold installed\n\
+            lld-22 installed\nlibclc-22 installed\n";
         assert_eq!(super::missing_from(listing), ["llvm-22-dev", "libpolly-22-dev", "libzstd-dev", "zlib1g-dev"]);
     }
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use anyhow::{Context, Result};
 use cumbia_db::DeviceCode;
-use cumbia_ir::{Definition, Linkage};
+use cumbia_ir::{Declaration, DeclarationKind, Definition, Linkage};
 use cumbia_llvm::{Options, Output};
 use cumbia_lower::DeviceModule;
 use cumbia_source::{Diagnostic, Span, Symbol};
@@ -15,8 +15,9 @@ use cumbia_toolkit::Toolkit;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use crate::device::{Assemblers, Ptx};
+use crate::device::Assemblers;
 use crate::graph::{Graph, Node, Part};
+use crate::ptx::Ptx;
 use crate::store::{self, Bytes, Store};
 use crate::{CodeOptions, Embedding, Timings, chunks, groups, lock, merge};
 
@@ -32,26 +33,36 @@ pub(crate) struct Backend {
 
 impl Backend {
     pub(crate) fn new(options: CodeOptions, toolkit: Option<&Toolkit>, cache: Option<PathBuf>) -> Backend {
-        let mut tools = vec![PathBuf::from("/proc/self/exe")];
-        tools.extend(
-            toolkit.iter().flat_map(|toolkit| [toolkit.libdevice(), toolkit.tool("ptxas"), toolkit.tool("fatbinary")]),
-        );
+        let libdevice_path =
+            if options.arch.is_amd() { cumbia_toolkit::find_libclc() } else { toolkit.map(Toolkit::libdevice) };
+        let mut tools = Vec::from_iter([PathBuf::from("/proc/self/exe")].into_iter().chain(libdevice_path.clone()));
+        tools.extend(toolkit.iter().flat_map(|toolkit| [toolkit.tool("ptxas"), toolkit.tool("fatbinary")]));
         Backend {
             store: Store::new(cache.map(|cache| cache.join("code")), &tools),
             assemblers: toolkit
                 .map(|toolkit| Assemblers::new(toolkit.clone(), options.arch, options.ptxas_arguments.clone())),
             rebuilt: Mutex::default(),
             options,
-            libdevice_path: toolkit.map(Toolkit::libdevice),
+            libdevice_path,
             libdevice: OnceLock::new(),
         }
     }
 
     /// Empty if `part` has no use for it.
     fn libdevice(&self, part: &Part) -> Result<&[u8]> {
+        let arch = self.options.arch;
+        let defined: FxHashSet<_> = part.nodes().map(|node| node.name()).collect();
         let mut references = part.nodes().flat_map(|node| node.definition.references());
-        let is_needed = references.any(|reference| reference.name.as_bytes().starts_with(b"__nv_"));
-        let Some(path) = self.libdevice_path.as_ref().filter(|_| is_needed) else { return Ok(&[]) };
+        let is_math = |reference: &&Declaration| {
+            matches!(reference.kind, DeclarationKind::Function(_))
+                && !defined.contains(&reference.name)
+                && cumbia_llvm::is_math_function(reference.name.as_bytes(), arch)
+        };
+        if references.find(is_math).is_none() {
+            return Ok(&[]);
+        }
+        let source = if arch.is_amd() { "libclc (Debian's libclc-22)" } else { "the CUDA toolkit's libdevice" };
+        let path = self.libdevice_path.as_ref().with_context(|| format!("math functions for {arch} need {source}"))?;
         let read = || fs::read(path).map_err(|error| format!("cannot read {}: {error}", path.display()));
         self.libdevice.get_or_init(read).as_deref().map_err(|message| anyhow::anyhow!("{message}"))
     }
@@ -102,8 +113,10 @@ impl<'a> Job<'a> {
     /// again, and be reported, if the finished program needs it.
     pub(crate) fn work_ahead(&self, target: Target, embedding: Embedding) {
         let Target::Gpu(arch) = target else { return drop(self.host_chunks()) };
-        let (definitions, kernels, variables, origins) = Default::default();
-        _ = self.device_modules(&DeviceCode { arch, definitions, kernels, variables, origins }, embedding);
+        let code = DeviceCode { arch, ..DeviceCode::default() };
+        // The positions of places are not known yet, so this PTX would not be the one to assemble.
+        let embedding = if self.backend.options.has_lines { Embedding::PtxOnly } else { embedding };
+        _ = self.device_modules(&code, embedding);
     }
 
     fn llvm_options(&self, target: Target) -> Options {

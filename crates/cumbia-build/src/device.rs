@@ -1,28 +1,19 @@
-//! Takes a device module from pieces of IR to PTX, a cubin and a fatbin.
+//! Takes a device module from pieces of IR to PTX, a cubin and a fatbin, or to a code object.
 
 use std::sync::Mutex;
 
 use anyhow::{Context, Result};
 use cumbia_db::DeviceCode;
-use cumbia_source::{Diagnostic, Span, Symbol};
+use cumbia_source::{Diagnostic, Symbol};
 use cumbia_target::{ArchVariant, GpuArch, Target};
 use cumbia_toolkit::{Assembler, Image, Refusal, Toolkit};
 use rayon::prelude::*;
 
 use crate::backend::Job;
 use crate::graph::Part;
-use crate::lock;
+use crate::ptx::{Ptx, error_in};
 use crate::store::{self, Bytes};
-
-/// The last directive of the header that starts every piece.
-const HEADER_END: &[u8] = b".address_size";
-
-/// The text of a module.
-pub(crate) struct Ptx {
-    pub(crate) text: Vec<u8>,
-    /// For each piece that holds a kernel: the line at which it starts, and that kernel.
-    kernels: Vec<(usize, Symbol)>,
-}
+use crate::{link, lock};
 
 /// Processes of ptxas that have been started ahead of need.
 pub(crate) struct Assemblers {
@@ -67,23 +58,24 @@ impl Job<'_> {
         };
         let texts: Vec<Result<Bytes, Box<Diagnostic>>> = pieces.par_iter().with_max_len(1).map(compile).collect();
 
-        let (mut ptx, mut line) = (Ptx { text: Vec::new(), kernels: Vec::new() }, 1);
-        for (index, (piece, text)) in pieces.iter().zip(texts).enumerate() {
-            let text = text?;
-            ptx.kernels.extend(piece.kernels().next().map(|kernel| (line, kernel)));
-            let mut lines = text.split_inclusive(|&byte| byte == b'\n');
-            if index > 0 {
-                lines.find(|line| line.starts_with(HEADER_END));
-            }
-            // The first piece defines the variables that the others declare.
-            for kept in
-                lines.filter(|line| !line.starts_with(b".extern .global") && !line.starts_with(b".extern .const"))
-            {
-                ptx.text.extend_from_slice(kept);
-                line += 1;
-            }
-        }
-        Ok(ptx)
+        let texts = texts.into_iter().collect::<Result<Vec<_>, _>>()?;
+        Ok(Ptx::join(pieces.iter().zip(&texts).map(|(piece, text)| (piece, &**text)), code))
+    }
+
+    /// An AMD GPU's code, as one module.
+    pub(crate) fn code_object(&self, code: &DeviceCode) -> Result<Bytes, Box<Diagnostic>> {
+        let object =
+            self.compile(&Part::new(self.graphs.device.nodes.clone()), Target::Gpu(code.arch)).map_err(|error| {
+                let message = format!("{error:#}");
+                let subject = message
+                    .split(|c: char| !c.is_alphanumeric() && c != '_')
+                    .map(Symbol::intern)
+                    .find(|name| code.origins.contains_key(name));
+                error_in(code, subject, "code-generation", "cannot generate code for").note(message)
+            })?;
+        let key = store::key(format_args!("code object"), [blake3::hash(&object)]);
+        let link = || self.timings.measure("linking", || link::code_object(&object));
+        self.backend.store.get_or_make(key, link).map_err(|error| crate::failure(&error).into())
     }
 
     pub(crate) fn cubin(&self, code: &DeviceCode, ptx: &Ptx) -> Result<Bytes, Box<Diagnostic>> {
@@ -130,38 +122,5 @@ impl Job<'_> {
             lock(&self.warnings).push(Diagnostic { severity: cumbia_source::Severity::Warning, ..remark });
         }
         Ok(stored[end + 1..].into())
-    }
-}
-
-impl Ptx {
-    /// Puts what ptxas printed at the kernel or variable that it is about, in the program's own names.
-    fn explain(&self, code: &DeviceCode, log: &str, message: &str) -> Diagnostic {
-        let line_of = |text: &str| text.split_once("PTX, line ")?.1.split(';').next()?.parse::<usize>().ok();
-        let named = log.split('\'').map(Symbol::intern).find(|name| code.origins.contains_key(name));
-        let by_line = line_of(log).and_then(|line| self.kernels.iter().rfind(|kernel| kernel.0 <= line));
-        let subject = named.or(by_line.or(self.kernels.first()).map(|kernel| kernel.1));
-        let mut diagnostic = error_in(code, subject, "ptxas", message);
-        for entry in log.lines().filter(|entry| !entry.ends_with("aborted due to errors")) {
-            let said = entry.split_once(": ").filter(|_| entry.starts_with("ptxas ")).map_or(entry, |(_, said)| said);
-            let in_source_names = |word| code.origins.get(&Symbol::intern(word)).map_or(word, |origin| &origin.0);
-            let mut note = said.split('\'').map(in_source_names).collect::<Vec<_>>().join("'");
-            if let Some(text) =
-                line_of(entry).and_then(|line| self.text.split(|&byte| byte == b'\n').nth(line.checked_sub(1)?))
-            {
-                let words: Vec<_> = str::from_utf8(text).unwrap_or_default().split_whitespace().collect();
-                note += &format!(", in `{}`", words.join(" "));
-            }
-            if !diagnostic.notes.contains(&note) {
-                diagnostic.notes.push(note);
-            }
-        }
-        diagnostic
-    }
-}
-
-fn error_in(code: &DeviceCode, subject: Option<Symbol>, error_code: &'static str, message: &str) -> Diagnostic {
-    match subject.and_then(|name| code.origins.get(&name)) {
-        Some((name, span)) => Diagnostic::error(error_code, format!("{message} '{name}'"), *span),
-        None => Diagnostic::error(error_code, format!("{message} the device code"), Span::default()),
     }
 }

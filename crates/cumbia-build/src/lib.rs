@@ -7,11 +7,14 @@
 mod backend;
 mod chunks;
 mod device;
+mod files;
+mod fixes;
 mod graph;
 mod groups;
 mod link;
 mod merge;
 mod output;
+mod ptx;
 mod store;
 mod timings;
 
@@ -21,15 +24,17 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result};
-use cumbia_db::{Database, DeviceCode, Disk, Program, Unit};
+use cumbia_db::{Database, DeviceCode, Program, Unit};
 use cumbia_ir::Definition;
 pub use cumbia_llvm::DeviceMath;
-use cumbia_source::{Diagnostic, FileId, Span, Symbol};
+use cumbia_source::{Diagnostic, FileId, Span, Symbol, Warnings};
 use cumbia_target::{GpuArch, OptLevel, Target};
 use cumbia_toolkit::{Host, Toolkit};
 use rayon::prelude::*;
 
 use crate::backend::{Backend, Graphs, Job, Rebuilt};
+pub use crate::files::AMD_INCLUDE_DIR;
+use crate::files::Sources;
 use crate::link::LinkInput;
 pub use crate::link::LinkOptions;
 use crate::output::Mode;
@@ -95,6 +100,8 @@ pub enum Product {
     Ptx,
     Cubin,
     Fatbin,
+    /// The linked code of an AMD GPU.
+    CodeObject,
     Object,
 }
 
@@ -112,21 +119,9 @@ pub struct CodeOptions {
     pub host_level: OptLevel,
     pub device_level: OptLevel,
     pub math: DeviceMath,
+    /// Whether the front end gives device instructions their places.
+    pub has_lines: bool,
     pub ptxas_arguments: Vec<String>,
-}
-
-/// What becomes of warnings.
-#[derive(Clone, Debug, Default)]
-pub struct Warnings {
-    pub are_hidden: bool,
-    pub are_errors: bool,
-    pub hidden_codes: Vec<String>,
-}
-
-impl Warnings {
-    pub fn shows(&self, code: &str) -> bool {
-        !self.are_hidden && self.hidden_codes.iter().all(|hidden| hidden != code)
-    }
 }
 
 #[derive(Default)]
@@ -155,18 +150,9 @@ impl Outcome {
         !self.diagnostics.iter().any(Diagnostic::is_error)
     }
 
+    /// For those that the front end has not already filtered.
     fn report(&mut self, diagnostics: impl IntoIterator<Item = Diagnostic>, warnings: &Warnings) {
-        for mut diagnostic in diagnostics {
-            if !diagnostic.is_error() {
-                if !warnings.shows(diagnostic.code) {
-                    continue;
-                }
-                if warnings.are_errors {
-                    diagnostic.severity = cumbia_source::Severity::Error;
-                }
-            }
-            self.diagnostics.push(diagnostic);
-        }
+        self.diagnostics.extend(diagnostics.into_iter().filter_map(|diagnostic| warnings.filter(diagnostic)));
     }
 }
 
@@ -187,7 +173,7 @@ pub struct Session {
 
 impl Session {
     pub fn new(plan: Plan) -> Result<Session> {
-        let mut db = Database::new(Disk);
+        let mut db = Database::new(Sources);
         let add = |input: &Input| match input {
             Input::Source(path, options) => {
                 Some((db.add_unit(FileId::new(path), (**options).clone()), Mutex::default()))
@@ -223,6 +209,33 @@ impl Session {
         self.db.refresh(file)
     }
 
+    /// The tokens that `target` sees of each source.
+    pub fn preprocessed(&self, target: Target) -> impl Iterator<Item = Arc<cumbia_preprocess::Preprocessed>> {
+        self.units.iter().map(move |&(unit, _)| self.db.preprocessed(unit, target))
+    }
+
+    /// Why the function or variable `name` of the first source is where it is.
+    pub fn explain(&mut self, name: &str) -> Option<String> {
+        self.db.explain(self.units.first()?.0, name)
+    }
+
+    /// Applies the fixes of a build's diagnostics to the user's files. Returns each changed file and how many it got.
+    pub fn fix(&mut self, diagnostics: &[Diagnostic]) -> Result<Vec<(FileId, usize)>> {
+        let programs: Vec<_> = self.units.iter().map(|&(unit, _)| self.db.analyze(unit)).collect();
+        let dependencies = programs.iter().flat_map(|program| &program.dependencies);
+        let (mut seen, mut changed) = (rustc_hash::FxHashSet::default(), Vec::new());
+        for &(file, _) in dependencies.filter(|&&(file, is_system)| !is_system && seen.insert(file)) {
+            let (text, count) = fixes::apply(&self.text(file).unwrap_or_default(), file, diagnostics);
+            // The places mean nothing in a file that has changed since, as it has if it was fixed under another name.
+            if count > 0 && !self.refresh(file) {
+                output::rewrite(file.path(), &text)?;
+                self.refresh(file);
+                changed.push((file, count));
+            }
+        }
+        Ok(changed)
+    }
+
     /// Outputs are replaced only if nothing failed.
     pub fn build(&mut self) -> Outcome {
         let (timings, mut outcome) = (Timings::new(), Outcome::default());
@@ -252,12 +265,11 @@ impl Session {
     }
 
     fn preprocess(&self, target: Target, outcome: &mut Outcome) -> Vec<Bytes> {
-        let text = |&(unit, _): &(Unit, Mutex<Graphs>)| {
-            let preprocessed = self.db.preprocessed(unit, target);
+        let text = |preprocessed: Arc<cumbia_preprocess::Preprocessed>| {
             outcome.report(preprocessed.diagnostics().cloned(), &self.plan.warnings);
-            preprocessed.to_text(&Disk).into()
+            preprocessed.to_text(&Sources).into()
         };
-        self.units.iter().map(text).collect()
+        self.preprocessed(target).map(text).collect()
     }
 
     fn compile(&mut self, timings: &Timings, outcome: &mut Outcome) -> Vec<Bytes> {
@@ -278,7 +290,7 @@ impl Session {
                 timings.measure("front end", || db.analyze_with(*unit, &preview))
             };
             let programs: Vec<Arc<Program>> = units.iter().map(analyze).collect();
-            outcome.report(programs.iter().flat_map(|program| program.diagnostics.iter().cloned()), &plan.warnings);
+            outcome.diagnostics.extend(programs.iter().flat_map(|program| program.diagnostics.iter().cloned()));
             let Some(product) = plan.goal.product().filter(|_| outcome.is_ok()) else { return (programs, Vec::new()) };
 
             let build = |((_, graphs), program): (&(Unit, Mutex<Graphs>), &Arc<Program>)| {
@@ -354,6 +366,7 @@ fn make(
         (Product::Object, _) => return job.object(code, embedding),
         (Product::LlvmIr(target), _) => return job.llvm_ir(target),
         (_, None) => return Err(failure(&anyhow::anyhow!("only a CUDA source has device code")).into()),
+        (Product::CodeObject, Some(code)) => return job.code_object(code),
         (_, Some(code)) => code,
     };
     let ptx = job.ptx(code, &groups::whole_module(&job.graphs.device))?;

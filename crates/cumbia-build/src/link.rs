@@ -45,7 +45,11 @@ pub(crate) fn link(
     toolkit: Option<&Toolkit>,
 ) -> Result<Linked> {
     let directory = tempfile::tempdir().context("cannot create a temporary directory")?;
-    let (linker, path) = (find_linker(options)?, directory.path().join("program"));
+    let linker = options
+        .linker
+        .as_ref()
+        .map_or_else(|| find_program(&LINKERS), |name| find_program(&[&format!("ld.{name}")]))?;
+    let path = directory.path().join("program");
     let start_file = |name: &str| {
         let found = host.library_dirs.iter().map(|directory| directory.join(name)).find(|path| path.is_file());
         found.with_context(|| format!("cannot find {name}: install g++"))
@@ -84,19 +88,32 @@ pub(crate) fn link(
     command.args(["-lstdc++", "-lm", "-lgcc_s", "-lgcc", "-lpthread", "-ldl", "-lrt", "-lc"]);
     command.args([start_file("crtendS.o")?, start_file("crtn.o")?]);
 
-    let output = command.output().with_context(|| format!("cannot run {}", linker.display()))?;
-    let log = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).trim_end().to_owned();
-    let log = sources.iter().fold(log, |log, (object, source)| log.replace(object, source));
-    ensure!(output.status.success(), "linking failed:\n{log}");
+    let log = run(&mut command, &sources)?;
     Ok(Linked { _directory: directory, path, log })
 }
 
-fn find_linker(options: &LinkOptions) -> Result<PathBuf> {
-    let names = options.linker.as_ref().map_or(LINKERS.map(String::from).to_vec(), |name| vec![format!("ld.{name}")]);
+/// Links the object of an AMD GPU into the shared library that its runtime loads.
+pub(crate) fn code_object(object: &[u8]) -> Result<Vec<u8>> {
+    let directory = tempfile::tempdir().context("cannot create a temporary directory")?;
+    fs::write(directory.path().join("device.o"), object).context("cannot write a temporary file")?;
+    let mut command = Command::new(find_program(&["ld.lld-22", "ld.lld"])?);
+    run(command.args(["-shared", "--no-undefined", "device.o", "-o", "output"]).current_dir(&directory), &[])?;
+    fs::read(directory.path().join("output")).context("the linker wrote no output")
+}
+
+/// Returns what the linker printed, with the first of each pair of `names` replaced by the second.
+fn run(command: &mut Command, names: &[(String, String)]) -> Result<String> {
+    let output = command.output().with_context(|| format!("cannot run {}", command.get_program().display()))?;
+    let log = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).trim_end().to_owned();
+    let log = names.iter().fold(log, |log, (temporary, known)| log.replace(temporary, known));
+    ensure!(output.status.success(), "linking failed:\n{log}");
+    Ok(log)
+}
+
+fn find_program(names: &[&str]) -> Result<PathBuf> {
     let path = std::env::var_os("PATH").unwrap_or_default();
     let mut candidates =
         names.iter().flat_map(|name| std::env::split_paths(&path).map(move |directory| directory.join(name)));
-    candidates
-        .find(|candidate| candidate.is_file())
-        .with_context(|| format!("there is no {} on PATH", names.join(" or ")))
+    let found = candidates.find(|candidate| candidate.is_file());
+    Ok(std::path::absolute(found.with_context(|| format!("there is no {} on PATH", names.join(" or ")))?)?)
 }

@@ -1,8 +1,8 @@
 //! Puts outputs in place. A reader sees the old file or the new one, never a part, and a failure leaves the old one.
 
-use std::fs::{self, Permissions};
+use std::fs;
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -15,6 +15,14 @@ pub const STANDARD_OUTPUT: &str = "-";
 pub(crate) enum Mode {
     Data = 0o666,
     Executable = 0o777,
+}
+
+/// Replaces the contents of one of the user's own files, which keeps its permissions.
+pub(crate) fn rewrite(path: &Path, bytes: &[u8]) -> Result<()> {
+    let permissions = fs::metadata(path).with_context(|| format!("cannot read {}", path.display()))?.permissions();
+    anyhow::ensure!(!permissions.readonly(), "{} is read-only", path.display());
+    write(path, bytes, Mode::Data)?;
+    fs::set_permissions(path, permissions).with_context(|| format!("cannot write {}", path.display()))
 }
 
 pub(crate) fn write(path: &Path, bytes: &[u8], mode: Mode) -> Result<()> {
@@ -43,10 +51,6 @@ fn replace(path: &Path, bytes: &[u8], mode: Mode) -> io::Result<()> {
 fn temporary_beside(path: &Path, mode: Mode) -> io::Result<NamedTempFile> {
     let directory =
         path.parent().filter(|parent| !parent.as_os_str().is_empty()).map_or(PathBuf::from("."), Path::to_owned);
-    let created = tempfile::Builder::new()
-        .prefix(".cumbia")
-        .permissions(Permissions::from_mode(mode as u32))
-        .tempfile_in(directory);
-    // The name of the temporary file would only confuse.
-    created.map_err(|error| error.kind().into())
+    let create = |path: &Path| fs::OpenOptions::new().write(true).create_new(true).mode(mode as u32).open(path);
+    tempfile::Builder::new().prefix(".cumbia").make_in(directory, create)
 }

@@ -17,11 +17,13 @@ pub struct Builder {
     terminators: Vec<Option<Terminator>>,
     layout: Vec<Block>,
     current: Block,
+    /// That of the instructions to come.
+    pub place: u32,
 }
 
 impl Default for Builder {
     fn default() -> Builder {
-        Builder { instructions: Vec::new(), terminators: vec![None], layout: vec![ENTRY], current: ENTRY }
+        Builder { instructions: Vec::new(), terminators: vec![None], layout: vec![ENTRY], current: ENTRY, place: 0 }
     }
 }
 
@@ -70,7 +72,8 @@ impl Builder {
 
         for (instruction, is_used) in self.instructions.iter_mut().zip(is_used) {
             if !is_used {
-                *instruction = Instruction { block: NOWHERE, ty: Type::Void, operation: Operation::Undefined };
+                *instruction =
+                    Instruction { block: NOWHERE, ty: Type::Void, operation: Operation::Undefined, place: 0 };
             } else if !instruction.operation.is_constant() && !reaches(instruction.block) {
                 instruction.operation = Operation::Undefined;
             }
@@ -155,7 +158,7 @@ impl Builder {
             Operation::Parameter(_) | Operation::Alloca { .. } => ENTRY,
             _ => self.current,
         };
-        self.instructions.push(Instruction { block, ty, operation });
+        self.instructions.push(Instruction { block, ty, operation, place: self.place });
         Value(self.instructions.len() as u32 - 1)
     }
 

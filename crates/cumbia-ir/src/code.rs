@@ -34,6 +34,8 @@ pub struct Instruction {
     pub block: Block,
     pub ty: Type,
     pub operation: Operation,
+    /// Counts from 1 in a table of source positions that is kept beside the IR. 0 is no place.
+    pub place: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -98,6 +100,7 @@ pub enum Operation {
         pointer: Value,
         value: Value,
         ordering: Ordering,
+        scope: Scope,
     },
     /// Yields the old value and whether it was replaced.
     CompareExchange {
@@ -105,8 +108,9 @@ pub enum Operation {
         expected: Value,
         new: Value,
         ordering: Ordering,
+        scope: Scope,
     },
-    Fence(Ordering),
+    Fence(Ordering, Scope),
     /// Yields the exception and its selector. A clause is a type's descriptor, or null for any type.
     LandingPad {
         clauses: Box<[Value]>,
@@ -129,7 +133,7 @@ impl Operation {
             | Operation::Address(_)
             | Operation::Parameter(_)
             | Operation::Alloca { .. }
-            | Operation::Fence(_) => {}
+            | Operation::Fence(..) => {}
             Operation::DynamicAlloca { size: a, .. }
             | Operation::Load { pointer: a, .. }
             | Operation::FloatNegate(a)
@@ -335,4 +339,12 @@ pub enum Ordering {
     Release,
     AcquireRelease,
     Sequential,
+}
+
+/// The threads for which an operation is atomic or ordered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Scope {
+    Block,
+    Device,
+    System,
 }

@@ -311,6 +311,16 @@ pub enum Passing {
     },
 }
 
+impl Passing {
+    /// The size and alignment of the object that the call copies, if it does.
+    pub fn copied(self) -> Option<(u64, u64)> {
+        match self {
+            Passing::ByValue { size, align } | Passing::GridConstant { size, align } => Some((size, align)),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
     Void,

@@ -183,7 +183,7 @@ impl Display for Code {
                     write!(f, "%{index}: {} = ", instruction.ty)?;
                 }
                 self.write_operation(f, instruction)?;
-                writeln!(f)?;
+                if instruction.place == 0 { writeln!(f) } else { writeln!(f, " at {}", instruction.place) }?;
             }
             self.write_terminator(f, terminator)?;
         }
@@ -249,13 +249,13 @@ impl Code {
                 write!(f, "({}) as {}", list(call.arguments.iter().map(v)), call.signature)?;
                 if call.signature.is_variadic { write!(f, " fixed {}", call.fixed_count) } else { Ok(()) }
             }
-            Operation::AtomicUpdate { op, pointer, value, ordering } => {
-                write!(f, "Atomic{op:?} {}, {} {ordering:?}", v(pointer), v(value))
+            Operation::AtomicUpdate { op, pointer, value, ordering, scope } => {
+                write!(f, "Atomic{op:?} {}, {} {ordering:?} {scope:?}", v(pointer), v(value))
             }
-            Operation::CompareExchange { pointer, expected, new, ordering } => {
-                write!(f, "CompareExchange {}, {}, {} {ordering:?}", v(pointer), v(expected), v(new))
+            Operation::CompareExchange { pointer, expected, new, ordering, scope } => {
+                write!(f, "CompareExchange {}, {}, {} {ordering:?} {scope:?}", v(pointer), v(expected), v(new))
             }
-            Operation::Fence(ordering) => write!(f, "Fence {ordering:?}"),
+            Operation::Fence(ordering, scope) => write!(f, "Fence {ordering:?} {scope:?}"),
             Operation::LandingPad { clauses, is_cleanup } => {
                 write!(f, "LandingPad [{}]{}", list(clauses.iter().map(v)), word(*is_cleanup, " cleanup"))
             }

@@ -6,7 +6,9 @@ use std::ptr::null_mut;
 use cumbia_ir::*;
 use cumbia_source::Symbol;
 use inkwell::llvm_sys::core::*;
-use inkwell::llvm_sys::debuginfo::{LLVMMetadataReplaceAllUsesWith, LLVMTemporaryMDNode};
+use inkwell::llvm_sys::debuginfo::{
+    LLVMDIBuilderCreateDebugLocation, LLVMMetadataReplaceAllUsesWith, LLVMTemporaryMDNode,
+};
 use inkwell::llvm_sys::prelude::*;
 use inkwell::llvm_sys::{
     LLVMAtomicOrdering, LLVMAtomicRMWBinOp, LLVMAttributeFunctionIndex, LLVMFastMathAllowContract,
@@ -22,6 +24,7 @@ pub(crate) fn translate(
     builder: LLVMBuilderRef,
     function: &Function,
     value: LLVMValueRef,
+    line_scope: Option<LLVMMetadataRef>,
 ) {
     let code = &function.code;
     let mut blocks = vec![null_mut(); code.block_count as usize];
@@ -29,16 +32,21 @@ pub(crate) fn translate(
         blocks[block.0 as usize] = unsafe { LLVMAppendBasicBlockInContext(module.context, value, UNNAMED) };
     }
     let values = Vec::with_capacity(code.instructions.len());
-    let mut translator = FunctionTranslator { module, builder, function: value, blocks, values };
+    let amd_kernel = function.kernel.filter(|_| module.is_amd()).map(|_| &*function.signature);
+    let mut translator =
+        FunctionTranslator { module, builder, function: value, amd_kernel, line_scope, blocks, values };
+    // A terminator takes the place of the last instruction before it.
+    let mut last_places = vec![0; code.block_count as usize];
     for instruction in &code.instructions {
         if !instruction.operation.is_constant() {
-            translator.position(instruction.block);
+            translator.position(instruction.block, instruction.place);
+            last_places[instruction.block.0 as usize] = instruction.place;
         }
         let result = unsafe { translator.instruction(instruction) };
         translator.values.push(result);
     }
     for (block, terminator) in &code.blocks {
-        translator.position(*block);
+        translator.position(*block, last_places[block.0 as usize]);
         unsafe { translator.terminator(terminator) };
     }
 }
@@ -47,6 +55,9 @@ struct FunctionTranslator<'a, 'b> {
     module: &'a mut Translator<'b>,
     builder: LLVMBuilderRef,
     function: LLVMValueRef,
+    /// The signature, if this is a kernel for an AMD GPU.
+    amd_kernel: Option<&'a Signature>,
+    line_scope: Option<LLVMMetadataRef>,
     blocks: Vec<LLVMBasicBlockRef>,
     values: Vec<LLVMValueRef>,
 }
@@ -61,17 +72,43 @@ impl FunctionTranslator<'_, '_> {
         self.blocks[block.0 as usize]
     }
 
-    fn position(&self, block: Block) {
-        unsafe { LLVMPositionBuilderAtEnd(self.builder, self.block(block)) };
+    fn position(&self, block: Block, place: u32) {
+        unsafe {
+            LLVMPositionBuilderAtEnd(self.builder, self.block(block));
+            let location = |scope| LLVMDIBuilderCreateDebugLocation(self.module.context, place, 0, scope, null_mut());
+            LLVMSetCurrentDebugLocation2(self.builder, self.line_scope.map_or(null_mut(), location));
+        }
+    }
+
+    /// Makes a pointer to a new stack slot generic, which on an AMD GPU it is not.
+    unsafe fn slot(&self, alloca: LLVMValueRef, align: u64) -> LLVMValueRef {
+        LLVMSetAlignment(alloca, align as u32);
+        LLVMBuildPointerCast(self.builder, alloca, self.module.ty(&Type::PTR), UNNAMED)
+    }
+
+    unsafe fn parameter(&self, index: u32, ty: LLVMTypeRef) -> LLVMValueRef {
+        let value = LLVMGetParam(self.function, index);
+        match self.amd_kernel.map(|signature| signature.parameters[index as usize].passing.copied()) {
+            Some(Some((size, align))) => {
+                let copy = self.slot(LLVMBuildAlloca(self.builder, self.module.bytes_type(size), UNNAMED), align);
+                LLVMBuildMemCpy(
+                    self.builder,
+                    copy,
+                    align as u32,
+                    value,
+                    align as u32,
+                    self.module.int(&Type::I64, size),
+                );
+                copy
+            }
+            Some(None) if LLVMTypeOf(value) != ty => LLVMBuildPointerCast(self.builder, value, ty, UNNAMED),
+            _ => value,
+        }
     }
 
     unsafe fn instruction(&mut self, instruction: &Instruction) -> LLVMValueRef {
         let (b, context) = (self.builder, self.module.context);
         let ty = self.module.ty(&instruction.ty);
-        let aligned = |value, align: u64| {
-            LLVMSetAlignment(value, align as u32);
-            value
-        };
         match instruction.operation {
             Operation::Bits(ref words) => {
                 let integer = LLVMIntTypeInContext(context, instruction.ty.bits());
@@ -81,12 +118,12 @@ impl FunctionTranslator<'_, '_> {
             Operation::Undefined if instruction.ty == Type::Void => null_mut(),
             Operation::Undefined => LLVMGetUndef(ty),
             Operation::Address(ref address) => self.module.address(address),
-            Operation::Parameter(index) => LLVMGetParam(self.function, index),
+            Operation::Parameter(index) => self.parameter(index, ty),
             Operation::Alloca { size, align } => {
-                aligned(LLVMBuildAlloca(b, self.module.bytes_type(size), UNNAMED), align)
+                self.slot(LLVMBuildAlloca(b, self.module.bytes_type(size), UNNAMED), align)
             }
             Operation::DynamicAlloca { size, align } => {
-                aligned(LLVMBuildArrayAlloca(b, self.module.ty(&Type::I8), self.value(size), UNNAMED), align)
+                self.slot(LLVMBuildArrayAlloca(b, self.module.ty(&Type::I8), self.value(size), UNNAMED), align)
             }
             Operation::Load { pointer, access } => {
                 with_access(LLVMBuildLoad2(b, ty, self.value(pointer), UNNAMED), access)
@@ -124,18 +161,11 @@ impl FunctionTranslator<'_, '_> {
                 LLVMBuildInsertValue(b, self.value(tuple), self.value(element), index, UNNAMED)
             }
             Operation::Call(ref call) => self.call(call),
-            Operation::AtomicUpdate { op, pointer, value, ordering } => {
-                let (pointer, value) = (self.value(pointer), self.value(value));
-                LLVMBuildAtomicRMWSyncScope(
-                    b,
-                    atomic_opcode(op),
-                    pointer,
-                    value,
-                    atomic_ordering(ordering),
-                    self.scope(),
-                )
+            Operation::AtomicUpdate { op, pointer, value, ordering, scope } => {
+                let (pointer, value, ordering) = (self.value(pointer), self.value(value), atomic_ordering(ordering));
+                LLVMBuildAtomicRMWSyncScope(b, atomic_opcode(op), pointer, value, ordering, self.scope(scope))
             }
-            Operation::CompareExchange { pointer, expected, new, ordering } => {
+            Operation::CompareExchange { pointer, expected, new, ordering, scope } => {
                 let on_failure = match ordering {
                     Ordering::Release => Ordering::Relaxed,
                     Ordering::AcquireRelease => Ordering::Acquire,
@@ -143,9 +173,11 @@ impl FunctionTranslator<'_, '_> {
                 };
                 let [success, failure] = [ordering, on_failure].map(atomic_ordering);
                 let [pointer, expected, new] = [pointer, expected, new].map(|value| self.value(value));
-                LLVMBuildAtomicCmpXchgSyncScope(b, pointer, expected, new, success, failure, self.scope())
+                LLVMBuildAtomicCmpXchgSyncScope(b, pointer, expected, new, success, failure, self.scope(scope))
             }
-            Operation::Fence(ordering) => LLVMBuildFence(b, atomic_ordering(ordering), 0, UNNAMED),
+            Operation::Fence(ordering, scope) => {
+                LLVMBuildFenceSyncScope(b, atomic_ordering(ordering), self.scope(scope), UNNAMED)
+            }
             Operation::LandingPad { ref clauses, is_cleanup } => {
                 let signature = LLVMFunctionType(self.module.ty(&Type::I32), null_mut(), 0, 1);
                 let personality = self.module.implicit_function(Symbol::intern("__gxx_personality_v0"), signature);
@@ -157,9 +189,14 @@ impl FunctionTranslator<'_, '_> {
         }
     }
 
-    /// An atomic update is indivisible for the whole system on the host, and for one GPU on the device.
-    unsafe fn scope(&self) -> u32 {
-        let name = if self.module.is_device() { "device" } else { "" };
+    unsafe fn scope(&self, scope: Scope) -> u32 {
+        let name = match (scope, self.module.is_amd()) {
+            (Scope::System, _) => "",
+            (Scope::Device, false) => "device",
+            (Scope::Device, true) => "agent",
+            (Scope::Block, false) => "block",
+            (Scope::Block, true) => "workgroup",
+        };
         LLVMGetSyncScopeID(self.module.context, name.as_ptr().cast(), name.len())
     }
 

@@ -1,10 +1,12 @@
-//! cumbia's IR to x86-64 objects and PTX, through LLVM.
+//! cumbia's IR to x86-64 objects, PTX and AMDGPU objects, through LLVM.
 //!
 //! [`compile`] is a pure function from a set of definitions to bytes. Each call has an LLVM context of its own, so
 //! calls may run on any number of threads. This is the only crate that links LLVM.
 
+mod copies;
 mod function;
 mod libdevice;
+mod lines;
 mod machine;
 mod module;
 
@@ -15,6 +17,7 @@ use cumbia_ir::Definition;
 use cumbia_target::{OptLevel, Target};
 use inkwell::context::Context;
 
+pub use crate::libdevice::is_math_function;
 use crate::machine::Machine;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -37,7 +40,7 @@ impl Options {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Output {
-    /// A position-independent ELF object for the host, PTX text for a GPU.
+    /// A position-independent ELF object for the host or an AMD GPU, PTX text for an NVIDIA one.
     Code,
     /// The text of the optimised module.
     LlvmIr,
@@ -83,7 +86,10 @@ impl std::error::Error for Error {}
 /// `borrowed` are there to be inlined or folded into a host chunk. One that [is discardable](Definition::is_discardable)
 /// gets a weak copy if it is still needed after that; another chunk must define each of the others.
 ///
-/// `libdevice` is the toolkit's bitcode, which is read only if device code calls into it.
+/// `libdevice` is the bitcode of the GPU's math library, which is read only if device code [calls into it](is_math_function).
+///
+/// In PTX, the place of an instruction becomes a `.loc` whose line is that number, in a file that is named after the
+/// index of its definition.
 pub fn compile(
     definitions: &[&Definition],
     borrowed: &[&Definition],
@@ -103,6 +109,9 @@ pub fn compile(
             libdevice::link(&context, &module, libdevice, arch, options.math)?;
         }
         machine.optimize(&module, options);
+        if options.target.is_device() && !options.target.is_amd() {
+            copies::widen(&module);
+        }
         if let Some(first) = definitions.first().filter(|_| options.is_chunk && options.target.is_device()) {
             module::add_suffix_to_internal_names(&module, first.name());
         }

@@ -57,7 +57,10 @@ impl Machine {
     }
 
     pub(crate) fn put_back(self) {
-        IDLE.with_borrow_mut(|idle| idle.push(self));
+        // NVPTX's machine numbers the calls that it has seen, which would show in later output.
+        if self.target == Target::Host {
+            IDLE.with_borrow_mut(|idle| idle.push(self));
+        }
     }
 
     fn new(options: &Options) -> Result<Machine, Error> {
@@ -66,11 +69,14 @@ impl Machine {
             let config = InitializationConfig { disassembler: false, ..InitializationConfig::default() };
             targets::Target::initialize_x86(&config);
             targets::Target::initialize_nvptx(&config);
+            // Registering a target while another thread looks one up would be a race, so this cannot wait for need.
+            targets::Target::initialize_amd_gpu(&config);
             // SAFETY: the handler has the signature that LLVM expects.
             unsafe { LLVMInstallFatalErrorHandler(on_fatal_error) };
         });
         let (cpu, features) = match options.target {
             Target::Host => ("x86-64".to_owned(), String::new()),
+            Target::Gpu(arch) if arch.is_amd() => (arch.to_string(), String::new()),
             Target::Gpu(arch) => (arch.to_string(), format!("+ptx{}", arch.ptx_version())),
         };
         let level = match options.opt_level {
@@ -113,8 +119,8 @@ impl Machine {
 
     pub(crate) fn emit(&self, module: &Module<'_>) -> Result<Vec<u8>, Error> {
         let file_type = match self.target {
-            Target::Host => LLVMCodeGenFileType::LLVMObjectFile,
-            Target::Gpu(_) => LLVMCodeGenFileType::LLVMAssemblyFile,
+            Target::Gpu(arch) if !arch.is_amd() => LLVMCodeGenFileType::LLVMAssemblyFile,
+            _ => LLVMCodeGenFileType::LLVMObjectFile,
         };
         let (mut message, mut buffer) = (std::ptr::null_mut(), std::ptr::null_mut());
         let (machine, module) = (self.machine.as_mut_ptr(), module.as_mut_ptr());

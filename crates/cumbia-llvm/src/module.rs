@@ -21,6 +21,7 @@ use inkwell::targets::{TargetData, TargetTriple};
 use inkwell::values::AsValueRef;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use crate::lines::Lines;
 use crate::{DeviceMath, Options, function};
 
 pub(crate) fn translate<'ctx>(
@@ -53,12 +54,20 @@ pub(crate) fn translate<'ctx>(
         translator.declare(declaration);
     }
     let builder = context.create_builder();
-    for &(definition, value) in &defined {
+    let mut lines = None;
+    for (index, &(definition, value)) in defined.iter().enumerate() {
         match definition {
-            Definition::Function(body) => function::translate(&mut translator, builder.as_mut_ptr(), body, value),
+            Definition::Function(body) => {
+                let has_places = body.code.instructions.iter().any(|instruction| instruction.place != 0);
+                let scope = has_places.then(|| unsafe {
+                    lines.get_or_insert_with(|| Lines::new(module.as_mut_ptr())).describe(value, index)
+                });
+                function::translate(&mut translator, builder.as_mut_ptr(), body, value, scope);
+            }
             Definition::Global(global) => translator.initialize(global, value),
         }
     }
+    drop(lines);
     translator.list_special_symbols(&defined[..owned_count]);
     module
 }
@@ -76,6 +85,15 @@ pub(crate) fn add_suffix_to_internal_names(module: &Module<'_>, owner: Symbol) {
             let name = [value.get_name().to_bytes(), suffix.as_bytes()].concat();
             unsafe { LLVMSetValueName2(value.as_value_ref(), name.as_ptr().cast(), name.len()) };
         }
+    }
+}
+
+/// The call instructions that use a live function.
+pub(crate) fn calls_of(function: LLVMValueRef) -> Vec<LLVMValueRef> {
+    let live = |entry: LLVMUseRef| (!entry.is_null()).then_some(entry);
+    unsafe {
+        let uses = std::iter::successors(live(LLVMGetFirstUse(function)), |&entry| live(LLVMGetNextUse(entry)));
+        uses.map(|entry| LLVMGetUser(entry)).filter(|&user| !LLVMIsACallInst(user).is_null()).collect()
     }
 }
 
@@ -98,6 +116,10 @@ enum Piece<'a> {
 impl Translator<'_> {
     pub(crate) fn is_device(&self) -> bool {
         self.options.target.is_device()
+    }
+
+    pub(crate) fn is_amd(&self) -> bool {
+        self.options.target.is_amd()
     }
 
     pub(crate) fn ty(&self, ty: &Type) -> LLVMTypeRef {
@@ -144,6 +166,10 @@ impl Translator<'_> {
                 Passing::SignExtend => ("signext", None, 0),
                 Passing::ZeroExtend => ("zeroext", None, 0),
                 Passing::NoAlias => ("noalias", None, 0),
+                // These attributes need a pointer to the stack there. Every caller passes a temporary of its own.
+                Passing::ByValue { .. } | Passing::GridConstant { .. } | Passing::Result { .. } if self.is_amd() => {
+                    continue;
+                }
                 Passing::ByValue { size, align } | Passing::GridConstant { size, align } => {
                     ("byval", Some(size), align)
                 }
@@ -180,6 +206,25 @@ impl Translator<'_> {
         });
         self.symbols.insert(name, function);
         function
+    }
+
+    /// Its pointers point to global memory, and an object is read from the constant segment that holds the arguments.
+    fn add_amd_kernel(&mut self, function: &Function) -> LLVMValueRef {
+        let mut signature = Signature::clone(&function.signature);
+        for parameter in signature.parameters.iter_mut().filter(|parameter| parameter.ty == Type::PTR) {
+            parameter.ty =
+                Type::Pointer(parameter.passing.copied().map_or(AddressSpace::Global, |_| AddressSpace::Constant));
+        }
+        let value = self.add_function(function.header.name, &signature);
+        for (index, parameter) in (1..).zip(&signature.parameters) {
+            let Some((size, align)) = parameter.passing.copied() else { continue };
+            for attribute in
+                [self.attributes.typed("byref", self.bytes_type(size)), self.attributes.number("align", align)]
+            {
+                unsafe { LLVMAddAttributeAtIndex(value, index, attribute) };
+            }
+        }
+        value
     }
 
     /// An intrinsic, or a function of the runtime that no definition needs to declare.
@@ -229,7 +274,10 @@ impl Translator<'_> {
         let header = definition.header();
         let value = match definition {
             Definition::Function(function) => {
-                let value = self.add_function(header.name, &function.signature);
+                let value = match function.kernel {
+                    Some(_) if self.is_amd() => self.add_amd_kernel(function),
+                    _ => self.add_function(header.name, &function.signature),
+                };
                 self.describe_function(function, value);
                 value
             }
@@ -243,12 +291,14 @@ impl Translator<'_> {
         };
         self.symbols.insert(header.name, value);
 
+        let is_loaded = self.is_device() && (header.is_retained || definition.is_kernel());
         let (linkage, visibility) = match header.linkage {
-            // The loader finds these by name; nothing else can be linked to.
-            _ if self.is_device() && (header.is_retained || definition.is_kernel()) => {
-                (LLVMLinkage::LLVMExternalLinkage, Visibility::Default)
+            // The loader finds these by name.
+            linkage if is_loaded && (self.options.is_chunk || linkage == Linkage::Internal) => {
+                (LLVMLinkage::LLVMExternalLinkage, header.visibility)
             }
-            _ if self.is_device() => (LLVMLinkage::LLVMInternalLinkage, Visibility::Default),
+            // Nothing is linked to device code.
+            _ if self.is_device() && self.options.is_chunk => (LLVMLinkage::LLVMInternalLinkage, Visibility::Default),
             Linkage::Internal if self.options.is_chunk => (LLVMLinkage::LLVMExternalLinkage, Visibility::Hidden),
             Linkage::Internal => (LLVMLinkage::LLVMInternalLinkage, Visibility::Default),
             Linkage::External => (LLVMLinkage::LLVMExternalLinkage, header.visibility),
@@ -298,6 +348,11 @@ impl Translator<'_> {
         add(attributes.flag("mustprogress"));
         attributes.set_denormal_mode(value, self.options.math);
         let Some(kernel) = function.kernel else { return };
+        if self.is_amd() {
+            unsafe { LLVMSetFunctionCallConv(value, LLVMCallConv::LLVMAMDGPUKERNELCallConv as u32) };
+            add(attributes.text("amdgpu-flat-work-group-size", &format!("1,{}", kernel.max_threads.unwrap_or(1024))));
+            return add(attributes.text("uniform-work-group-size", "true"));
+        }
         unsafe { LLVMSetFunctionCallConv(value, LLVMCallConv::LLVMPTXKernelCallConv as u32) };
         for (name, limit) in [
             ("nvvm.maxntid", kernel.max_threads),
@@ -431,7 +486,13 @@ impl Translator<'_> {
         }
     }
 
-    fn add_list(&self, name: &CStr, section: &CStr, linkage: LLVMLinkage, mut pointers: Vec<LLVMValueRef>) -> LLVMValueRef {
+    fn add_list(
+        &self,
+        name: &CStr,
+        section: &CStr,
+        linkage: LLVMLinkage,
+        mut pointers: Vec<LLVMValueRef>,
+    ) -> LLVMValueRef {
         unsafe {
             let array = LLVMConstArray2(self.ty(&Type::PTR), pointers.as_mut_ptr(), pointers.len() as u64);
             let variable = LLVMAddGlobal(self.module, LLVMTypeOf(array), name.as_ptr());
@@ -496,7 +557,7 @@ impl Attributes {
         Attributes { context, no_unwind, no_return, returns_twice, convergent }
     }
 
-    fn kind(name: &str) -> u32 {
+    pub(crate) fn kind(name: &str) -> u32 {
         unsafe { LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len()) }
     }
 

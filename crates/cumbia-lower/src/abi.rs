@@ -208,6 +208,12 @@ impl Context<'_> {
     }
 
     fn collect_scalars(&mut self, ty: Type, offset: u64, scalars: &mut Vec<(u64, ir::Type)>) {
+        // A vector travels in one floating-point register, whatever its elements.
+        match self.checker.as_vector(ty).map(|_| self.checker.size_of(ty)) {
+            Some(8) => return scalars.push((offset, ir::Type::F64)),
+            Some(16) => return scalars.push((offset, ir::Type::F128)),
+            _ => {}
+        }
         match self.checker[ty] {
             TypeKind::Class(class) => {
                 let base_count = self.checker[class].bases.len();

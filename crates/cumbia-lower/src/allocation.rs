@@ -21,7 +21,7 @@ impl Lowering<'_, '_> {
         }
         let params = self.cx.checker.signature(new.allocate).params.clone();
         let extra = self.arguments(&params[arguments.len().min(params.len())..], &new.placement, &mut arguments);
-        self.cx.loc = loc;
+        self.at(loc);
 
         // The standard's placement form cannot be replaced, and returns its argument.
         let is_in_place = self.cx.checker[new.allocate].class().is_none()
@@ -93,7 +93,7 @@ impl Lowering<'_, '_> {
     pub(crate) fn delete_expression(&mut self, delete: &Delete) {
         let loc = self.cx.loc;
         let pointer = self.scalar(&delete.pointer);
-        self.cx.loc = loc;
+        self.at(loc);
         let ty = self.cx.checker.pointee(delete.pointer.ty).unwrap_or(Type::VOID);
         let is_set = self.b.is_nonzero(pointer);
         self.when(is_set, |this| {

@@ -94,6 +94,10 @@ impl Lowering<'_, '_> {
             && matches!(target, ir::Type::Int(32 | 64))
         {
             // A GPU saturates, and programs rely on it; LLVM's own conversion would be undefined out of range.
+            if self.cx.is_amd() {
+                let sign = if op == CastOp::FloatToSigned { 's' } else { 'u' };
+                return self.b.intrinsic(&format!("llvm.fpto{sign}i.sat.{target}.{source}"), target, &[value]);
+            }
             let from = if source == ir::Type::F32 { "f" } else { "d" };
             let sign = if op == CastOp::FloatToUnsigned { "u" } else { "" };
             let to = if target == ir::Type::I32 { "i" } else { "ll" };

@@ -9,6 +9,9 @@ use crate::prelude::*;
 impl Lowering<'_, '_> {
     pub(crate) fn assembly(&mut self, asm: &Asm) {
         let loc = self.cx.loc;
+        if self.cx.is_amd() && (!asm.template.is_empty() || !asm.outputs.is_empty() || !asm.inputs.is_empty()) {
+            return self.cx.unsupported("inline assembly for an AMD GPU");
+        }
         let (mut constraints, mut arguments, mut results) = (Vec::new(), Vec::new(), Vec::new());
         // The inputs that `+` implies go last, so that the written operands keep their numbers.
         let mut implied = Vec::new();
@@ -55,7 +58,7 @@ impl Lowering<'_, '_> {
             constraints.extend(["~{dirflag}", "~{fpsr}", "~{flags}"].map(String::from));
         }
 
-        self.cx.loc = loc;
+        self.at(loc);
         let text = match template(asm, self.cx.is_device) {
             Ok(text) => text,
             Err(message) => return self.cx.error("asm-template", message),
@@ -76,7 +79,7 @@ impl Lowering<'_, '_> {
 
     /// The operand's constraint in LLVM's spelling, and the type in which it is passed.
     fn constraint(&mut self, operand: &AsmOperand) -> Option<(String, ir::Type)> {
-        self.cx.loc = operand.value.loc;
+        self.at(operand.value.loc);
         let letters = operand.constraint.as_str().trim_start_matches(['=', '+', '&', '%']);
         let own = match self.cx.scalar_type(operand.value.ty) {
             ir::Type::BOOL => ir::Type::I8,

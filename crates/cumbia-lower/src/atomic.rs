@@ -1,6 +1,6 @@
 //! GCC's `__atomic_*` and `__sync_*` builtins.
 
-use cumbia_ir::{AtomicOp, Ordering};
+use cumbia_ir::{AtomicOp, Ordering, Scope};
 
 use crate::prelude::*;
 
@@ -23,7 +23,7 @@ impl Lowering<'_, '_> {
             _ => Ordering::Sequential,
         };
         let value = match (name, values) {
-            ("thread_fence", _) => self.fence(ordering),
+            ("thread_fence", _) => self.fence(ordering, Scope::System),
             ("signal_fence", _) => self.b.assembly("", "~{memory}", true, ir::Type::Void, &[]),
             ("always_lock_free" | "is_lock_free", &[size, _]) => {
                 let limit = self.b.int(self.b.type_of(size), 8);
@@ -36,7 +36,7 @@ impl Lowering<'_, '_> {
             }
             ("test_and_set", &[pointer, _]) => {
                 let set = self.b.int(ir::Type::I8, 1);
-                let old = self.atomic_update(AtomicOp::Exchange, pointer, set, ordering);
+                let old = self.atomic_update(AtomicOp::Exchange, pointer, set, ordering, self.builtin_scope());
                 self.b.is_nonzero(old)
             }
             ("clear", &[pointer, _]) => {
@@ -73,12 +73,13 @@ impl Lowering<'_, '_> {
             }
             ("exchange", &[pointer, value, ref rest @ .., _]) => {
                 let value = operand(self, value);
-                (self.atomic_update(AtomicOp::Exchange, pointer, value, ordering), rest.first())
+                (self.atomic_update(AtomicOp::Exchange, pointer, value, ordering, self.builtin_scope()), rest.first())
             }
             ("compare_exchange", &[pointer, expected, desired, ..]) => {
                 let slot = Place::new(expected, POINTER, 1);
                 let (expected, desired) = (self.load_raw(ty.clone(), slot), operand(self, desired));
-                let [old, has_succeeded] = self.compare_exchange(pointer, expected, desired, ordering);
+                let [old, has_succeeded] =
+                    self.compare_exchange(pointer, expected, desired, ordering, self.builtin_scope());
                 let has_failed = self.b.not(has_succeeded);
                 self.when(has_failed, |this| this.store_raw(slot, old));
                 (has_succeeded, None)
@@ -94,7 +95,7 @@ impl Lowering<'_, '_> {
 
     pub(crate) fn sync_builtin(&mut self, name: &str, args: &[Expr], values: &[Value], result: Type) -> Option<Value> {
         if name == "synchronize" {
-            return Some(self.fence(Ordering::Sequential));
+            return Some(self.fence(Ordering::Sequential, Scope::System));
         }
         let (ty, pointer) = (self.atomic_type(args.first()?)?, values[0]);
         let operands: Vec<_> = values[1..].iter().map(|&value| self.reinterpret(value, ty.clone(), true)).collect();
@@ -104,10 +105,10 @@ impl Lowering<'_, '_> {
                 self.atomic_store(pointer, zero, Ordering::Release)
             }
             ("lock_test_and_set", &[value]) => {
-                self.atomic_update(AtomicOp::Exchange, pointer, value, Ordering::Sequential)
+                self.atomic_update(AtomicOp::Exchange, pointer, value, Ordering::Sequential, self.builtin_scope())
             }
             ("val_compare_and_swap" | "bool_compare_and_swap", &[expected, desired]) => {
-                self.compare_exchange(pointer, expected, desired, Ordering::Sequential)
+                self.compare_exchange(pointer, expected, desired, Ordering::Sequential, self.builtin_scope())
                     [usize::from(name.starts_with("bool"))]
             }
             (_, &[value]) => {
@@ -123,6 +124,10 @@ impl Lowering<'_, '_> {
     fn atomic_type(&mut self, pointer: &Expr) -> Option<ir::Type> {
         let size = self.size_of(self.cx.checker.pointee(pointer.ty)?);
         matches!(size, 1 | 2 | 4 | 8 | 16).then(|| ir::Type::Int(size as u32 * 8))
+    }
+
+    fn builtin_scope(&self) -> Scope {
+        if self.cx.is_device { Scope::Device } else { Scope::System }
     }
 
     fn atomic_result(&mut self, value: Value, ty: Type) -> Value {
@@ -148,7 +153,7 @@ impl Lowering<'_, '_> {
             _ => return None,
         };
         let value = self.reinterpret(value, ty, true);
-        let old = self.atomic_update(atomic, pointer, value, ordering);
+        let old = self.atomic_update(atomic, pointer, value, ordering, self.builtin_scope());
         if name.starts_with("fetch_") {
             return Some(old);
         }
@@ -156,11 +161,11 @@ impl Lowering<'_, '_> {
         Some(if atomic == AtomicOp::Nand { self.b.not(new) } else { new })
     }
 
-    fn fence(&mut self, ordering: Ordering) -> Value {
+    pub(crate) fn fence(&mut self, ordering: Ordering, scope: Scope) -> Value {
         if ordering == Ordering::Relaxed {
             self.nothing()
         } else {
-            self.b.push(ir::Type::Void, Operation::Fence(ordering))
+            self.b.push(ir::Type::Void, Operation::Fence(ordering, scope))
         }
     }
 
@@ -174,12 +179,19 @@ impl Lowering<'_, '_> {
         self.b.push(ir::Type::Void, Operation::Store { pointer, value, access })
     }
 
-    pub(crate) fn atomic_update(&mut self, op: AtomicOp, pointer: Value, value: Value, ordering: Ordering) -> Value {
+    pub(crate) fn atomic_update(
+        &mut self,
+        op: AtomicOp,
+        pointer: Value,
+        value: Value,
+        ordering: Ordering,
+        scope: Scope,
+    ) -> Value {
         // LLVM 22 drops the ordering of such an update on NVPTX, so fences provide it.
-        let fence = if self.cx.is_device { ordering } else { Ordering::Relaxed };
-        self.fence(fence);
-        let old = self.b.push(self.b.type_of(value), Operation::AtomicUpdate { op, pointer, value, ordering });
-        self.fence(fence);
+        let fence = if self.cx.is_device && !self.cx.is_amd() { ordering } else { Ordering::Relaxed };
+        self.fence(fence, scope);
+        let old = self.b.push(self.b.type_of(value), Operation::AtomicUpdate { op, pointer, value, ordering, scope });
+        self.fence(fence, scope);
         old
     }
 
@@ -190,9 +202,10 @@ impl Lowering<'_, '_> {
         expected: Value,
         new: Value,
         ordering: Ordering,
+        scope: Scope,
     ) -> [Value; 2] {
         let ty = ir::Type::tuple([self.b.type_of(new), ir::Type::BOOL]);
-        let outcome = self.b.push(ty, Operation::CompareExchange { pointer, expected, new, ordering });
+        let outcome = self.b.push(ty, Operation::CompareExchange { pointer, expected, new, ordering, scope });
         [0, 1].map(|index| self.b.extract(outcome, index))
     }
 }

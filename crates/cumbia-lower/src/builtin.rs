@@ -14,7 +14,7 @@ impl Lowering<'_, '_> {
         }
         let values: Vec<_> =
             args.iter().map(|arg| if arg.is_glvalue() { self.place(arg).pointer } else { self.scalar(arg) }).collect();
-        self.cx.loc = expr.loc;
+        self.at(expr.loc);
         let result = self.cx.scalar_type(ty);
         let value = if let Some(name) = name.strip_prefix("__atomic_") {
             self.atomic_builtin(name, args, &values, ty)
@@ -46,7 +46,7 @@ impl Lowering<'_, '_> {
     ) -> Value {
         let (loc, mut values) = (self.cx.loc, Vec::new());
         self.arguments(&[], args, &mut values);
-        self.cx.loc = loc;
+        self.at(loc);
         let value =
             (!self.cx.is_device).then(|| self.library_call(name.as_str(), args, &values, ty, destination)).flatten();
         value.unwrap_or_else(|| self.unknown_builtin(name.as_str(), ty))
@@ -148,6 +148,12 @@ impl Lowering<'_, '_> {
             ),
             ("alloca", &[size]) => {
                 return Some(self.b.push(ir::Type::PTR, Operation::DynamicAlloca { size, align: 16 }));
+            }
+            ("stack_save", []) if !self.cx.is_amd() => {
+                return Some(self.b.intrinsic("llvm.stacksave.p0", ir::Type::PTR, &[]));
+            }
+            ("stack_restore", [_]) if !self.cx.is_amd() => {
+                return Some(self.b.intrinsic("llvm.stackrestore.p0", ir::Type::Void, values));
             }
             ("operator_new", [_]) if !self.cx.is_device => {
                 return Some(self.call_throwing("_Znwm", ir::Type::PTR, values));

@@ -96,7 +96,7 @@ impl Lowering<'_, '_> {
             Callee::Function(function) => {
                 let mut arguments = Vec::with_capacity(args.len());
                 let extra = self.arguments(&self.cx.checker.signature(function).params.clone(), args, &mut arguments);
-                self.cx.loc = loc;
+                self.at(loc);
                 self.call_function(function, Structor::Complete, &arguments, &extra, destination)
             }
             Callee::Method { ref object, method, is_virtual } => {
@@ -109,7 +109,7 @@ impl Lowering<'_, '_> {
                 if is_assignment {
                     arguments.insert(0, self.place(object).pointer);
                 }
-                self.cx.loc = loc;
+                self.at(loc);
                 if is_virtual {
                     return self.call_virtual(method, Structor::Complete, &arguments, &extra, destination);
                 }

@@ -21,6 +21,7 @@ pub(crate) struct Context<'a> {
     definitions: Vec<ir::Definition>,
     claimed: FxHashSet<Symbol>,
     uses: Vec<(Symbol, Decl, Loc)>,
+    places: Vec<Loc>,
     diagnostics: Vec<Diagnostic<Loc>>,
 }
 
@@ -79,6 +80,7 @@ impl<'a> Context<'a> {
             definitions: Vec::new(),
             claimed: FxHashSet::default(),
             uses: Vec::new(),
+            places: Vec::new(),
             diagnostics: Vec::new(),
         }
     }
@@ -100,7 +102,13 @@ impl<'a> Context<'a> {
         // A constructor's body is lowered once for each variant.
         let mut seen = FxHashSet::default();
         self.diagnostics.retain(|diagnostic| seen.insert(diagnostic.clone()));
-        Lowered { definitions: self.definitions, uses, initializer: None, diagnostics: self.diagnostics }
+        Lowered {
+            definitions: self.definitions,
+            uses,
+            places: self.places,
+            initializer: None,
+            diagnostics: self.diagnostics,
+        }
     }
 
     /// Nothing is linked to device code, so whatever it uses must be defined here.
@@ -122,6 +130,22 @@ impl<'a> Context<'a> {
             }
         };
         self.diagnostics.push(diagnostic.label(declared_at, "declared here"));
+    }
+
+    pub(crate) fn is_amd(&self) -> bool {
+        self.checker.target().is_amd()
+    }
+
+    /// The number of the current place, if it is one that line tables show. Code from a system header has none, and
+    /// so counts as the line that it is inlined into.
+    pub(crate) fn place_number(&mut self) -> Option<u32> {
+        if !(self.options.line_info && self.is_device) || self.checker.is_system(self.loc) {
+            return None;
+        }
+        if self.places.last() != Some(&self.loc) {
+            self.places.push(self.loc);
+        }
+        Some(self.places.len() as u32)
     }
 
     pub(crate) fn error(&mut self, code: &'static str, message: impl Into<String>) {

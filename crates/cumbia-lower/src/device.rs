@@ -2,6 +2,7 @@
 //!
 //! FIXME: textures and surfaces, `wmma`, and the atomics on `float2`, `float4` and 128 bits are reported as unsupported.
 
+mod amd;
 mod atomic;
 mod math;
 mod simd;
@@ -13,6 +14,16 @@ use cumbia_sema::FieldId;
 use crate::prelude::*;
 
 const WARP_SIZE: i32 = 32;
+const AXES: [&str; 3] = ["x", "y", "z"];
+
+/// What one of the built-in variables holds.
+#[derive(Clone, Copy)]
+enum Register {
+    Thread,
+    Block,
+    BlockSize,
+    GridSize,
+}
 
 impl Lowering<'_, '_> {
     fn builtin_variable_name(&self, variable: VariableId) -> Option<&'static str> {
@@ -29,7 +40,7 @@ impl Lowering<'_, '_> {
         }
         let (register, place) = (index_register(name)?, self.temporary(ty));
         for axis in 0..3 {
-            let (value, target) = (self.axis_register(register, axis), self.b.offset(place.pointer, 4 * axis as i64));
+            let (value, target) = (self.index(register, axis), self.b.offset(place.pointer, 4 * axis as i64));
             self.b.store(target, value);
         }
         Some(place)
@@ -40,12 +51,35 @@ impl Lowering<'_, '_> {
         let ExprKind::Variable(variable) = object.kind else { return None };
         let register = index_register(self.builtin_variable_name(variable)?)?;
         let axis = Some(self.cx.checker[field].index as usize).filter(|&axis| axis < 3)?;
-        let value = self.axis_register(register, axis);
+        let value = self.index(register, axis);
         Some(Place::new(self.spill(value), Type::UNSIGNED, 4))
     }
 
+    /// What an OpenCL kernel's `__local` parameter points to. AMD's runtime passes an address in shared memory. CUDA
+    /// has no such argument, so there it is an offset into the launch's dynamic shared memory.
+    pub(crate) fn local_memory_argument(&mut self, argument: Value) -> Value {
+        if self.cx.is_amd() {
+            return self.b.cast(CastOp::AddressSpace, argument, ir::Type::PTR);
+        }
+        let storage = ir::Storage { space: AddressSpace::Shared, ..ir::Storage::new(0, 128) };
+        let start = self.cx.declare(ir::Declaration::variable(Symbol::intern("__cumbia_local_memory"), storage));
+        let (start, offset) = (self.b.address(start), self.b.cast(CastOp::PointerToInt, argument, ir::Type::I64));
+        self.b.index(start, offset, 1)
+    }
+
+    fn index(&mut self, register: Register, axis: usize) -> Value {
+        let name = match register {
+            _ if self.cx.is_amd() => return self.amd_index(register, axis),
+            Register::Thread => "tid",
+            Register::Block => "ctaid",
+            Register::BlockSize => "ntid",
+            Register::GridSize => "nctaid",
+        };
+        self.axis_register(name, axis)
+    }
+
     fn axis_register(&mut self, register: &str, axis: usize) -> Value {
-        self.special_register(&format!("{register}.{}", ["x", "y", "z"][axis]), ir::Type::I32)
+        self.special_register(&format!("{register}.{}", AXES[axis]), ir::Type::I32)
     }
 
     fn special_register(&mut self, name: &str, ty: ir::Type) -> Value {
@@ -54,13 +88,16 @@ impl Lowering<'_, '_> {
 
     /// `None`, with no code added, if the function is not known.
     pub(crate) fn device_function(&mut self, name: &str, arguments: &[Value], result: ir::Type) -> Option<Value> {
-        let value = self
-            .device_library(name, arguments, &result)
-            .or_else(|| self.address_space_function(name, arguments))
-            .or_else(|| self.warp_function(name, arguments))
-            .or_else(|| self.device_atomic(name, arguments))
-            .or_else(|| self.simd_function(name, arguments))
-            .or_else(|| self.device_math(name, arguments, &result))?;
+        let value = match self.cx.is_amd() {
+            true => self.amd_function(name, arguments, &result)?,
+            false => self
+                .device_library(name, arguments, &result)
+                .or_else(|| self.address_space_function(name, arguments))
+                .or_else(|| self.warp_function(name, arguments))
+                .or_else(|| self.device_atomic(name, arguments))
+                .or_else(|| self.simd_function(name, arguments))
+                .or_else(|| self.device_math(name, arguments, &result))?,
+        };
         Some(if result == ir::Type::Void { self.nothing() } else { self.reinterpret(value, result, false) })
     }
 
@@ -154,12 +191,12 @@ impl Lowering<'_, '_> {
     }
 }
 
-fn index_register(variable: &str) -> Option<&'static str> {
+fn index_register(variable: &str) -> Option<Register> {
     match variable {
-        "threadIdx" => Some("tid"),
-        "blockIdx" => Some("ctaid"),
-        "blockDim" => Some("ntid"),
-        "gridDim" => Some("nctaid"),
+        "threadIdx" => Some(Register::Thread),
+        "blockIdx" => Some(Register::Block),
+        "blockDim" => Some(Register::BlockSize),
+        "gridDim" => Some(Register::GridSize),
         _ => None,
     }
 }

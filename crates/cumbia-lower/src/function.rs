@@ -51,7 +51,7 @@ impl Context<'_> {
 
     pub(crate) fn define_body(&mut self, function: FunctionId, variant: Structor, body: &Body, binding: Binding) {
         let mut abi = self.function_abi(function, variant);
-        self.describe_parameters(&mut abi, body);
+        self.describe_parameters(&mut abi, body, self.checker[function].attrs.has(AttrFlags::GLOBAL));
         let name = self.function_symbol(function, variant);
         let mut definition = self.build_function(binding.header(name), &abi, |lowering, arguments| {
             lowering.body(function, variant, body, &abi, arguments);
@@ -68,8 +68,9 @@ impl Context<'_> {
             _ => ir::Inlining::Default,
         };
         if !self.is_device {
-            definition.constructor = attrs.has(AttrFlags::CONSTRUCTOR).then_some(ir::DEFAULT_PRIORITY);
-            definition.destructor = attrs.has(AttrFlags::DESTRUCTOR).then_some(ir::DEFAULT_PRIORITY);
+            let priority = attrs.priority.unwrap_or(ir::DEFAULT_PRIORITY);
+            definition.constructor = attrs.has(AttrFlags::CONSTRUCTOR).then_some(priority);
+            definition.destructor = attrs.has(AttrFlags::DESTRUCTOR).then_some(priority);
         } else if attrs.has(AttrFlags::GLOBAL) {
             let bound = |index: usize| attrs.launch_bounds.get(index).copied().filter(|&bound| bound > 0);
             let kernel = ir::Kernel::default();
@@ -84,12 +85,15 @@ impl Context<'_> {
     }
 
     /// Adds what only the definition's own parameters say.
-    fn describe_parameters(&self, abi: &mut Abi, body: &Body) {
+    fn describe_parameters(&self, abi: &mut Abi, body: &Body, is_kernel: bool) {
         let mut parameters = Arc::make_mut(&mut abi.signature).parameters.iter_mut().rev();
         for ((_, pass), &variable) in abi.params.iter().rev().zip(body.params.iter().rev()) {
             let count = if let Pass::Pieces(pieces) = pass { pieces.len() } else { 1 };
             let variable = &self.checker[variable];
             for parameter in parameters.by_ref().take(count) {
+                if self.is_amd() && is_kernel && variable.attrs.has(AttrFlags::LOCAL_POINTER) {
+                    parameter.ty = ir::Type::Pointer(ir::AddressSpace::Shared);
+                }
                 parameter.passing = match parameter.passing {
                     ir::Passing::Plain if variable.is(VariableFlags::RESTRICT) && parameter.ty == ir::Type::PTR => {
                         ir::Passing::NoAlias
@@ -211,7 +215,10 @@ impl<'a, 'c> Lowering<'a, 'c> {
     fn body(&mut self, function: FunctionId, variant: Structor, body: &Body, abi: &Abi, arguments: &[Value]) {
         let (hidden, declared) = arguments.split_at(arguments.len().saturating_sub(body.params.len()));
         self.this = hidden.first().copied();
+        let is_kernel = self.cx.checker[function].attrs.has(AttrFlags::GLOBAL);
         for (&variable, &argument) in body.params.iter().zip(declared) {
+            let is_local = is_kernel && self.cx.checker[variable].attrs.has(AttrFlags::LOCAL_POINTER);
+            let argument = if is_local { self.local_memory_argument(argument) } else { argument };
             self.bind_parameter(variable, argument);
         }
         if !self.cx.is_device && !abi.signature.may_unwind {
@@ -256,6 +263,12 @@ impl<'a, 'c> Lowering<'a, 'c> {
         if let Some(result) = self.result.filter(|result| !self.cx.is_aggregate(result.ty)) {
             self.store(result, value);
         }
+    }
+
+    /// Says where the diagnostics and the instructions to come belong.
+    pub(crate) fn at(&mut self, loc: Loc) {
+        self.cx.loc = loc;
+        self.b.place = self.cx.place_number().unwrap_or(self.b.place);
     }
 
     pub(crate) fn size_of(&mut self, ty: Type) -> u64 {

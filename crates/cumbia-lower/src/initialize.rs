@@ -11,7 +11,7 @@ const MOST_STORED_CONSTANTS: usize = 16;
 
 impl Lowering<'_, '_> {
     pub(crate) fn initialize(&mut self, place: Place, value: &Expr) {
-        self.cx.loc = value.loc;
+        self.at(value.loc);
         if let ExprKind::DefaultMemberInit(value) = &value.kind {
             return self.in_default_member_initializer(|this| this.initialize(place, value));
         }

@@ -63,6 +63,8 @@ pub struct Options {
     pub fast_math: bool,
     /// `--default-stream per-thread`.
     pub per_thread_stream: bool,
+    /// Gives device instructions their places.
+    pub line_info: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -70,6 +72,8 @@ pub struct Lowered {
     pub definitions: Vec<ir::Definition>,
     /// What the definitions refer to, each with its first use.
     pub uses: Vec<(Decl, Loc)>,
+    /// What the place numbers of instructions stand for.
+    pub places: Vec<Loc>,
     /// For a variable, the function that must run at start-up; see [`unit_initializer`].
     pub initializer: Option<Symbol>,
     pub diagnostics: Vec<Diagnostic<Loc>>,
@@ -100,13 +104,14 @@ pub fn trap(checker: &mut Checker, function: FunctionId) -> ir::Definition {
     ir::Definition::Function(ir::Function::new(header, signature, builder.finish()))
 }
 
-/// The function that runs the initializers of a unit's variables at start-up, in the order given.
-pub fn unit_initializer(initializers: &[Symbol]) -> ir::Definition {
+/// The function that runs the initializers of a unit's variables of one priority, in the order given.
+pub fn unit_initializer(initializers: &[Symbol], priority: Option<u16>) -> ir::Definition {
     let mut function = launch::PlainFunction::default();
     for initializer in initializers {
         function.call(initializer.as_str(), ir::Type::Void, &[]);
     }
-    let mut function = function.finish("__cumbia_initialize");
-    function.constructor = Some(ir::DEFAULT_PRIORITY);
+    let mut function =
+        function.finish(&format!("__cumbia_initialize{}", priority.map(|p| p.to_string()).unwrap_or_default()));
+    function.constructor = Some(priority.unwrap_or(ir::DEFAULT_PRIORITY));
     ir::Definition::Function(function)
 }

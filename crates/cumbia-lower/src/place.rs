@@ -40,7 +40,7 @@ impl Place {
 
 impl Lowering<'_, '_> {
     pub(crate) fn place(&mut self, expr: &Expr) -> Place {
-        self.cx.loc = expr.loc;
+        self.at(expr.loc);
         let ty = expr.ty;
         let place = match &expr.kind {
             ExprKind::Variable(variable) => self.variable(*variable),
@@ -126,6 +126,7 @@ impl Lowering<'_, '_> {
         if !self.cx.is_aggregate(target.ty) {
             let value = self.scalar(value);
             let place = self.place(target);
+            self.at(target.loc);
             self.store(place, value);
             return place;
         }

@@ -9,7 +9,7 @@ impl Lowering<'_, '_> {
         if expr.is_glvalue() {
             return self.read(expr);
         }
-        self.cx.loc = expr.loc;
+        self.at(expr.loc);
         let ty = expr.ty;
         match &expr.kind {
             ExprKind::Constant(value) => self.scalar_constant(value, ty),

@@ -7,7 +7,7 @@ use crate::prelude::*;
 
 impl Lowering<'_, '_> {
     pub(crate) fn statement(&mut self, statement: &Stmt) {
-        self.cx.loc = statement.loc;
+        self.at(statement.loc);
         match &statement.kind {
             StmtKind::Block(statements) => self.scoped(|this| this.statements(statements)),
             StmtKind::Expr(expr) => self.scoped(|this| this.discard(expr)),

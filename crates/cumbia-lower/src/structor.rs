@@ -212,14 +212,14 @@ impl Lowering<'_, '_> {
         let loc = self.cx.loc;
         let (variant, mut arguments) = hidden_arguments(place);
         let extra = self.arguments(&self.cx.checker.signature(constructor).params.clone(), args, &mut arguments);
-        self.cx.loc = loc;
+        self.at(loc);
         self.call_function(constructor, variant, &arguments, &extra, None);
     }
 
     pub(crate) fn push_destruction(&mut self, when: When, flag: Option<Value>, place: Place) {
         let loc = self.cx.loc;
         self.push_cleanup(when, flag, &[place.pointer], move |this, operands| {
-            this.cx.loc = loc;
+            this.at(loc);
             this.destroy(Place { pointer: operands[0], ..place });
         });
     }

@@ -159,6 +159,9 @@ impl Context<'_> {
         let is_loaded_by_name = self.is_device && self.has(variable, AttrFlags::DEVICE_MEMORY) && initializer.is_some();
         header.is_retained = is_loaded_by_name || (self.has(variable, AttrFlags::USED) && initializer.is_some());
         let is_managed = self.is_device && self.has(variable, AttrFlags::MANAGED);
+        if is_managed && self.is_amd() {
+            self.unsupported("a '__managed__' variable on an AMD GPU");
+        }
         self.add_global(ir::Global { header, storage, initializer, is_managed });
 
         if storage.is_thread_local && self.refuse_on_device("'thread_local'") || !needs_code {
@@ -293,12 +296,15 @@ impl Lowering<'_, '_> {
             self.push_destruction(When::Always, flag, temporary);
         }
         if let Some(place) = owned.filter(|_| self.cx.destructor_of(ty).is_some()) {
-            self.cx.loc = self.cx.checker[variable].loc;
+            self.at(self.cx.checker[variable].loc);
             let flag = is_result.then(|| self.raised_flag());
             if is_result {
                 self.named_result = Some((variable, flag));
             }
             self.push_destruction(When::Always, flag, place);
+        }
+        if let Some(cleanup) = self.cx.checker.variable_cleanup(variable) {
+            self.push_cleanup(When::Always, None, &[], move |this, _| this.scoped(|this| this.discard(&cleanup)));
         }
     }
 

@@ -134,7 +134,7 @@ impl<'a> Loader<'a, '_> {
                 ".file" => {
                     let (number, mut path) = (cursor.integer()? as u32, std::path::PathBuf::new());
                     while cursor.peek().starts_with('"') {
-                        path.push(cursor.bump()?.trim_matches('"'));
+                        path.push(unescape(cursor.bump()?.trim_matches('"')));
                     }
                     self.module.files.insert(number, path.display().to_string());
                     cursor.skip_line(line);
@@ -260,6 +260,17 @@ impl<'a> Loader<'a, '_> {
         self.definitions.push(Definition { index, scopes, body: *cursor });
         cursor.skip_block()
     }
+}
+
+/// A path's bytes that are not plain ASCII are written in octal.
+fn unescape(text: &str) -> String {
+    let mut parts = text.split('\\');
+    let mut bytes = parts.next().unwrap_or_default().as_bytes().to_vec();
+    for part in parts {
+        let escaped = part.get(..3).and_then(|digits| u8::from_str_radix(digits, 8).ok());
+        bytes.extend(escaped.into_iter().chain(part.bytes().skip(if escaped.is_some() { 3 } else { 0 })));
+    }
+    String::from_utf8_lossy(&bytes).into_owned()
 }
 
 fn dimensions(cursor: &mut Cursor<'_>) -> Result<[u32; 3]> {

@@ -36,6 +36,15 @@ fn cache_dir_in(environment: Environment<'_>) -> Result<PathBuf> {
     Ok(std::path::absolute(directory.context("there is no cache folder: set CUMBIA_CACHE_DIR")?)?)
 }
 
+/// The bitcode of the math library for AMD GPUs: `CUMBIA_LIBCLC`, or else the system's.
+pub fn find_libclc() -> Option<PathBuf> {
+    let installed = ["/usr/lib/clc", "/usr/lib64/clc", "/usr/share/clc"]
+        .map(|directory| Path::new(directory).join("amdgcn-amd-amdhsa.bc"));
+    process_environment("CUMBIA_LIBCLC")
+        .map(PathBuf::from)
+        .or_else(|| installed.into_iter().find(|path| path.is_file()))
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Toolkit {
     root: PathBuf,

@@ -12,7 +12,8 @@ use cumbia_target::{GpuArch, OptLevel};
 
 /// Each is a whole argument, or is followed by `=`.
 const ONE_DASH_OPTIONS: &str = "std arch include lineinfo use_fast_math ftz prec-div prec-sqrt fmad maxrregcount \
-    Xptxas Xlinker Xcompiler default-stream extended-lambda expt-extended-lambda expt-relaxed-constexpr pthread m64";
+    Xptxas Xlinker Xcompiler default-stream extended-lambda expt-extended-lambda expt-relaxed-constexpr pthread m64 \
+    pedantic pedantic-errors generate-line-info";
 
 #[derive(Parser)]
 #[command(name = "cumbia", version, about)]
@@ -22,6 +23,9 @@ pub(crate) enum Command {
     /// Do a command, then again whenever a file that it read changes
     #[command(subcommand)]
     Watch(Task),
+    /// Show a declaration's target, linkage and visibility on each side, and why it is emitted or not
+    #[command(override_usage = "cumbia explain [OPTIONS] <FILE> <NAME>")]
+    Explain(Flags),
     /// Run an executable that cumbia built on the simulator
     Sim {
         /// The executable and its arguments
@@ -68,6 +72,9 @@ pub(crate) enum Task {
         /// Also check every declaration of every system header
         #[arg(long)]
         system_headers: bool,
+        /// Apply the fixes that diagnostics offer to the source files
+        #[arg(long)]
+        fix: bool,
         #[command(flatten)]
         flags: Flags,
     },
@@ -109,6 +116,7 @@ pub(crate) enum Emit {
     Ptx,
     Cubin,
     Fatbin,
+    CodeObject,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -143,7 +151,7 @@ pub(crate) enum Arch {
     Named(GpuArch),
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(args_override_self = true)]
 pub(crate) struct Flags {
     /// Sources (.cu, .cpp, .cc, .cxx), objects and libraries
@@ -183,19 +191,28 @@ pub(crate) struct Flags {
     /// c++11, c++14, c++17 or c++20, or the same with gnu++ [default: gnu++17]
     #[arg(long = "std", value_name = "STANDARD", value_parser = dialect, help_heading = COMPILER)]
     pub(crate) dialect: Option<Dialect>,
-    /// The GPU, such as sm_90 [default: the installed one, else sm_75]
+    /// The GPU, such as sm_90 or gfx942 [default: the installed one, else sm_75]
     #[arg(long, alias = "gpu-architecture", value_parser = arch, help_heading = COMPILER)]
     pub(crate) arch: Option<Arch>,
     /// Optimise both sides at this level [default: 0 for the host, 3 for the device]
     #[arg(short = 'O', value_name = "LEVEL", help_heading = COMPILER)]
     pub(crate) opt_level: Option<OptLevel>,
-    /// Accepted, but there is no debug information yet
-    #[arg(short = 'g', long = "lineinfo", short_alias = 'G', help_heading = COMPILER)]
+    /// Give device code line tables, for profilers
+    #[arg(long, alias = "generate-line-info", help_heading = COMPILER)]
+    pub(crate) lineinfo: bool,
+    /// As -lineinfo; there is no other debug information yet
+    #[arg(short = 'g', short_alias = 'G', help_heading = COMPILER)]
     pub(crate) debug: bool,
+    /// Warn of what is not standard
+    #[arg(long, help_heading = COMPILER)]
+    pub(crate) pedantic: bool,
+    /// Refuse what is not standard
+    #[arg(long, help_heading = COMPILER)]
+    pub(crate) pedantic_errors: bool,
     /// Hide warnings
     #[arg(short = 'w', help_heading = COMPILER)]
     pub(crate) hide_warnings: bool,
-    /// -Werror, -Wno-CODE, or -Wl,ARGS for the linker
+    /// -WNAME, -Wno-NAME, -Werror[=NAME], or -Wl,ARGS for the linker
     #[arg(short = 'W', value_name = "WARNING", help_heading = COMPILER)]
     pub(crate) warnings: Vec<String>,
     /// -fvisibility=KIND, -fuse-ld=LINKER, and gcc's flags that ask for what cumbia does anyway
@@ -311,7 +328,7 @@ fn dialect(text: &str) -> Result<Dialect, &'static str> {
         "20" | "2a" => Standard::Cxx20,
         _ => return Err("the choices are c++11, c++14, c++17 and c++20, and the same with gnu++"),
     };
-    Ok(Dialect { standard, is_strict })
+    Ok(Dialect { standard, is_strict, opencl: None })
 }
 
 fn arch(text: &str) -> Result<Arch, String> {
@@ -342,11 +359,11 @@ mod tests {
             "cumbia run -std=c++20 -isystem a -isystemb -DX=1 -U X -D Y -UZ -Xcompiler -fPIC,-Wall -Xptxas -v,-O1 \
              -O0 -O -lineinfo -lm -fmad=false a.cu -- -std=other",
         );
-        assert_eq!(flags.dialect, Some(Dialect { standard: Standard::Cxx20, is_strict: true }));
+        assert_eq!(flags.dialect, Some(Dialect { standard: Standard::Cxx20, is_strict: true, opencl: None }));
         assert_eq!(flags.system_dirs, ["a", "b"].map(PathBuf::from));
         assert_eq!(flags.macros, ["X=1", "-UX", "Y", "-UZ"]);
         assert_eq!([flags.features, flags.warnings, flags.ptxas_arguments].concat(), ["PIC", "all", "-v", "-O1"]);
-        assert_eq!((flags.opt_level, flags.debug, flags.fmad), (Some(OptLevel::O1), true, Some(false)));
+        assert_eq!((flags.opt_level, flags.lineinfo, flags.fmad), (Some(OptLevel::O1), true, Some(false)));
         assert_eq!((flags.libraries, flags.files), (vec!["m".into()], vec!["a.cu".into()]));
     }
 }

@@ -13,16 +13,18 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 use cumbia_build::{Outcome, Session};
-use cumbia_source::{Diagnostic, Span};
+use cumbia_source::{Diagnostic, Severity, Span};
 use cumbia_toolkit::Toolkit;
 
-use crate::arguments::{Command, Task, ToolkitCommand};
+use crate::arguments::{Command, Flags, Task, ToolkitCommand};
 use crate::messages::Messages;
 use crate::plan::Usage;
 use crate::program::Launcher;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+const MOST_ROUNDS_OF_FIXES: usize = 32;
 
 const SUCCESS: i32 = 0;
 const FAILURE: i32 = 1;
@@ -51,10 +53,12 @@ fn run() -> i32 {
             shows_timings: task.flags().timings,
             is_watching: matches!(command, Command::Watch(_)),
         },
+        Command::Explain(flags) => Messages { format: flags.message_format, ..Messages::PLAIN },
         _ => Messages::PLAIN,
     };
     let result = match &command {
         Command::Once(task) | Command::Watch(task) => perform(task, messages, start),
+        Command::Explain(flags) => explain(flags.clone(), messages),
         Command::Sim { command } => program::simulate(Path::new(&command[0]), &command[1..]).and_then(become_program),
         Command::Toolkit(command) => toolkit(command),
     };
@@ -68,9 +72,11 @@ fn run() -> i32 {
 
 fn perform(task: &Task, messages: Messages, start: Instant) -> Result<i32> {
     let plan = plan::plan(task, messages.is_watching)?;
-    if task.flags().debug && !matches!(task, Task::Check { .. }) && plan.warnings.shows("debug-info") {
-        let warning = Diagnostic::warning("debug-info", "cumbia does not write debug information yet", Span::default());
-        messages.diagnostics(&[warning], &|_| None);
+    if task.flags().debug && !matches!(task, Task::Check { .. }) {
+        let message = "cumbia writes no debug information yet, apart from line tables for NVIDIA device code";
+        let warning = plan.warnings.filter(Diagnostic::warning("debug-info", message, Span::default()));
+        // Builds pass -g and -Werror out of habit, and the code is right without the information.
+        messages.diagnostics(warning.map(|warning| Diagnostic { severity: Severity::Warning, ..warning }).as_slice(), &|_| None);
     }
     let launcher = Launcher::new(task, &plan);
     let session = Session::new(plan)?;
@@ -80,7 +86,18 @@ fn perform(task: &Task, messages: Messages, start: Instant) -> Result<i32> {
 
     // Freeing it piece by piece would take as long as a small build.
     let session = Box::leak(Box::new(session));
-    let outcome = session.build();
+    let mut outcome = session.build();
+    // One fix can uncover the need for the next, along a chain of calls.
+    for _ in (0..MOST_ROUNDS_OF_FIXES).filter(|_| matches!(task, Task::Check { fix: true, .. })) {
+        let changed = session.fix(&outcome.diagnostics)?;
+        if changed.is_empty() {
+            break;
+        }
+        for (file, count) in changed {
+            messages.status(&format!("applied {count} {} to {file}", if count == 1 { "fix" } else { "fixes" }));
+        }
+        outcome = session.build();
+    }
     messages.diagnostics(&outcome.diagnostics, &|file| session.text(file));
     messages.finished(&outcome, start.elapsed());
     session.end_build();
@@ -88,6 +105,18 @@ fn perform(task: &Task, messages: Messages, start: Instant) -> Result<i32> {
         Some((mut launcher, program)) => become_program(launcher.command(program, messages)?),
         None => Ok(if outcome.is_ok() { SUCCESS } else { FAILURE }),
     }
+}
+
+fn explain(mut flags: Flags, messages: Messages) -> Result<i32> {
+    let name = flags.files.pop().filter(|_| flags.files.len() == 1);
+    let name = name.context(Usage("explain takes one file and one name".to_owned()))?;
+    let (name, file) = (name.to_string_lossy(), flags.files[0].clone());
+    let mut session = Session::new(plan::plan(&Task::Check { system_headers: false, fix: false, flags }, false)?)?;
+    let outcome = session.build();
+    messages.diagnostics(&outcome.diagnostics, &|file| session.text(file));
+    let text = session.explain(&name).with_context(|| format!("{} has no function or variable named '{name}'", file.display()))?;
+    writeln!(std::io::stdout(), "{}", text.trim_end())?;
+    Ok(if outcome.is_ok() { SUCCESS } else { FAILURE })
 }
 
 /// Replaces this process, so that the program gets its signals and gives its status. Returns only on failure.

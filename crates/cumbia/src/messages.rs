@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cumbia_build::{Outcome, Phase};
-use cumbia_source::{Diagnostic, FileId, Label, LineColumn, LineIndex, Severity, Span};
+use cumbia_source::{Diagnostic, FileId, Fix, Label, LineColumn, LineIndex, Severity, Span};
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
@@ -145,6 +145,8 @@ fn as_json(diagnostic: &Diagnostic, sources: &mut Sources<'_>) -> Value {
     });
     let mut value = located(&diagnostic.primary, head);
     value["labels"] = diagnostic.labels.iter().map(|label| located(label, json!({}))).collect();
+    let replacement = |fix: &Fix| located(&Label { at: fix.range(), text: String::new() }, json!({ "text": fix.text }));
+    value["fixes"] = diagnostic.fixes.iter().map(replacement).collect();
     value["notes"] = json!(diagnostic.notes);
     value["help"] = json!(diagnostic.help);
     value

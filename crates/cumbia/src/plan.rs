@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result, bail, ensure};
-use cumbia_build::{CodeOptions, DeviceMath, Embedding, Goal, Input, LinkOptions, Plan, Product, Warnings};
+use cumbia_build::{AMD_INCLUDE_DIR, CodeOptions, DeviceMath, Embedding, Goal, Input, LinkOptions, Plan, Product};
 use cumbia_preprocess::{GccVersion, MacroOption};
 use cumbia_rules::Visibility;
+use cumbia_source::Warnings;
 use cumbia_target::{ArchVariant, GpuArch, OptLevel, Target};
 use cumbia_toolkit::{Host, Network, Toolkit};
 
@@ -17,11 +18,11 @@ use crate::arguments::{Arch, DefaultStream, Device, Emit, Flags, Language, Task,
 /// gcc's `-f` flags that ask for what cumbia does anyway, or only permit something.
 const HARMLESS_FEATURES: &str = "PIC pic PIE pie exceptions rtti permissive strict-aliasing no-strict-aliasing \
     omit-frame-pointer no-omit-frame-pointer fast-math no-fast-math no-math-errno unroll-loops signed-char \
-    function-sections data-sections visibility-inlines-hidden no-common no-stack-protector diagnostics-color";
+    function-sections data-sections no-common no-stack-protector diagnostics-color";
 
 /// A mistake in the command line, as opposed to one in what it names.
 #[derive(Debug)]
-pub(crate) struct Usage(String);
+pub(crate) struct Usage(pub(crate) String);
 
 impl std::fmt::Display for Usage {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -48,7 +49,9 @@ pub(crate) fn plan(task: &Task, is_repeated: bool) -> Result<Plan> {
     let flags = task.flags();
     let files =
         flags.files.iter().map(|path| Ok((path, file_kind(path, flags.language)?))).collect::<Result<Vec<_>>>()?;
-    let (link, visibility) = features(flags)?;
+    let host = Host::find()?;
+    let mut options = front_end_options(flags, &host)?;
+    let link = features(flags, &mut options)?;
 
     // Asking the driver takes a long time where there is one.
     let gpu = std::cell::LazyCell::new(cumbia_sim::gpu_architecture);
@@ -57,6 +60,10 @@ pub(crate) fn plan(task: &Task, is_repeated: bool) -> Result<Plan> {
         _ => gpu.map_or(Ok(GpuArch::default()), closest_architecture)?,
     };
     let goal = match task {
+        Task::Run { .. } if arch.is_amd() => {
+            bail!(usage!("{arch} has no host code to run: `build` makes a code object"))
+        }
+        Task::Check { fix: true, .. } if is_repeated => bail!(usage!("--fix cannot be used in watch mode")),
         Task::Run { device: Device::Gpu, .. } if gpu.is_none() => bail!("there is no GPU, or no working NVIDIA driver"),
         Task::Run { device, .. } if *device == Device::Sim || gpu.is_none() => Goal::Program(Embedding::PtxOnly),
         Task::Run { .. } => Goal::Program(Embedding::Fatbin),
@@ -68,16 +75,23 @@ pub(crate) fn plan(task: &Task, is_repeated: bool) -> Result<Plan> {
     };
     check_files(&files, &goal)?;
 
-    let (host, cuda_path) = (Host::find()?, flags.cuda_path.as_deref());
-    // A C++ source may use the runtime API, and an object may hold kernels.
+    let cuda_path = flags.cuda_path.as_deref();
     let toolkit = match files.iter().any(|file| file.1 == FileKind::Cuda) {
+        _ if arch.is_amd() => None,
         true => Some(Toolkit::find_or_install(cuda_path, network(flags.offline))?),
+        // A C++ source may use the runtime API, and an object may hold kernels.
         false => Toolkit::find(cuda_path)?,
     };
-    let mut options = front_end_options(flags, &host)?;
-    options.visibility = visibility;
+    // The simulator names the line of a fault.
+    options.lower.line_info = match goal {
+        Goal::Program(Embedding::PtxOnly) => true,
+        Goal::Files(Product::LlvmIr(_) | Product::CodeObject, _) => false,
+        _ => flags.lineinfo || flags.debug,
+    };
+    options.is_check_only = matches!(goal, Goal::Diagnostics);
     options.check_system_headers = matches!(task, Task::Check { system_headers: true, .. });
-    options.keep_static_kernels = matches!(goal, Goal::Files(Product::Ptx | Product::Cubin | Product::Fatbin, _));
+    options.keep_static_kernels =
+        matches!(goal, Goal::Files(Product::Ptx | Product::Cubin | Product::Fatbin | Product::CodeObject, _));
     let include_dirs =
         Vec::from_iter(toolkit.iter().flat_map(|toolkit| [toolkit.include_dir(), toolkit.cccl_include_dir()]));
     let input = |(path, kind): (&PathBuf, FileKind)| {
@@ -85,6 +99,12 @@ pub(crate) fn plan(task: &Task, is_repeated: bool) -> Result<Plan> {
         match kind {
             FileKind::Binary => return Input::Binary(path.clone()),
             FileKind::Cpp => options.preprocess.system_dirs.extend(include_dirs.iter().cloned()),
+            FileKind::Cuda if arch.is_amd() => {
+                options.cuda = Some(cumbia_db::Cuda { gpus: vec![arch], include_dirs: vec![AMD_INCLUDE_DIR.into()] });
+                options.lone_view = Some(Target::Gpu(arch));
+                options.preprocess.pre_includes.insert(0, "cuda_runtime.h".into());
+                options.preprocess.macros.insert(0, MacroOption::Define(format!("__{arch}__")));
+            }
             FileKind::Cuda => {
                 options.cuda = Some(cumbia_db::Cuda { gpus: vec![arch], include_dirs: include_dirs.clone() })
             }
@@ -94,21 +114,13 @@ pub(crate) fn plan(task: &Task, is_repeated: bool) -> Result<Plan> {
     Ok(Plan {
         inputs: files.into_iter().map(input).collect(),
         goal,
-        code: code_options(flags, arch),
+        code: code_options(flags, arch, options.lower.line_info),
         link,
         host,
         toolkit,
         cache_dir: cumbia_toolkit::cache_dir().ok().filter(|_| !flags.no_cache),
         is_repeated,
-        warnings: Warnings {
-            are_hidden: flags.hide_warnings,
-            are_errors: flags
-                .warnings
-                .iter()
-                .rfind(|flag| matches!(flag.as_str(), "error" | "no-error"))
-                .is_some_and(|flag| flag == "error"),
-            hidden_codes: flags.warnings.iter().filter_map(|flag| flag.strip_prefix("no-")).map(String::from).collect(),
-        },
+        warnings: options.warnings,
     })
 }
 
@@ -139,6 +151,13 @@ fn product(
     files: &[(&PathBuf, FileKind)],
     arch: GpuArch,
 ) -> Result<Option<(Product, &'static str)>> {
+    let emit = match (emit, arch.is_amd()) {
+        (None, true) => Some(Emit::CodeObject),
+        (Some(Emit::Ptx | Emit::Cubin | Emit::Fatbin), true) => bail!(usage!("{arch} has no PTX, cubin or fatbin")),
+        (Some(Emit::CodeObject), false) => bail!(usage!("a code object is for an AMD GPU, such as -arch=gfx942")),
+        _ => emit,
+    };
+    ensure!(!arch.is_amd() || view != Some(View::Host), usage!("there is no host view for {arch}"));
     let Some(emit) = emit else { return Ok(is_object.then_some((Product::Object, "o"))) };
     let host_only = files.iter().find(|file| file.1 == FileKind::Cpp);
     let is_device_form = !matches!(emit, Emit::Preprocessed | Emit::LlvmIr);
@@ -155,6 +174,7 @@ fn product(
         Emit::LlvmIr => (Product::LlvmIr(target), "ll"),
         Emit::Ptx => (Product::Ptx, "ptx"),
         Emit::Cubin => (Product::Cubin, "cubin"),
+        Emit::CodeObject => (Product::CodeObject, "hsaco"),
         Emit::Fatbin => (Product::Fatbin, "fatbin"),
     }))
 }
@@ -199,7 +219,7 @@ fn check_files(files: &[(&PathBuf, FileKind)], goal: &Goal) -> Result<()> {
     Ok(())
 }
 
-fn features(flags: &Flags) -> Result<(LinkOptions, Option<Visibility>)> {
+fn features(flags: &Flags, options: &mut cumbia_db::Options) -> Result<LinkOptions> {
     let passed = flags.warnings.iter().filter_map(|flag| flag.strip_prefix("l,")).flat_map(|list| list.split(','));
     let mut link = LinkOptions {
         linker: None,
@@ -207,18 +227,21 @@ fn features(flags: &Flags) -> Result<(LinkOptions, Option<Visibility>)> {
         libraries: flags.libraries.clone(),
         arguments: flags.linker_arguments.iter().cloned().chain(passed.map(Into::into)).collect(),
     };
-    let mut visibility = None;
     for feature in &flags.features {
         match feature.split_once('=').unwrap_or((feature, "")) {
             ("visibility", word) => {
-                visibility = Some(Visibility::parse(word).with_context(|| usage!("'{word}' is not a visibility"))?);
+                options.visibility =
+                    Some(Visibility::parse(word).with_context(|| usage!("'{word}' is not a visibility"))?);
             }
+            ("visibility-inlines-hidden", "") => options.hides_inlines = true,
+            ("cuda-allow-host-calls-from-host-device", "") => options.rules.allows_host_calls = true,
+            ("cuda-disable-target-call-checks", "") => options.rules.disables_call_checks = true,
             ("use-ld", name) => link.linker = Some(name.to_owned()),
             (name, _) if HARMLESS_FEATURES.split(' ').any(|harmless| harmless == name) => {}
             _ => bail!(usage!("-f{feature} is not supported")),
         }
     }
-    Ok((link, visibility))
+    Ok(link)
 }
 
 fn front_end_options(flags: &Flags, host: &Host) -> Result<cumbia_db::Options> {
@@ -250,12 +273,25 @@ fn front_end_options(flags: &Flags, host: &Host) -> Result<cumbia_db::Options> {
         timestamp,
         ..options.preprocess
     };
+    options.warnings = warnings(flags);
     options.lower.fast_math = flags.fast_math;
     options.lower.per_thread_stream = per_thread_stream;
     Ok(options)
 }
 
-fn code_options(flags: &Flags, arch: GpuArch) -> CodeOptions {
+/// The names of gcc's warnings that cumbia lacks are passed over.
+fn warnings(flags: &Flags) -> Warnings {
+    let switches =
+        [(flags.hide_warnings, "-w"), (flags.pedantic, "-pedantic"), (flags.pedantic_errors, "-pedantic-errors")];
+    let switches = switches.into_iter().filter(|switch| switch.0).map(|switch| switch.1.to_owned());
+    let mut warnings = Warnings::default();
+    for flag in switches.chain(flags.warnings.iter().map(|name| format!("-W{name}"))) {
+        warnings.apply_flag(&flag);
+    }
+    warnings
+}
+
+fn code_options(flags: &Flags, arch: GpuArch, has_lines: bool) -> CodeOptions {
     let usual = if flags.fast_math { DeviceMath::FAST } else { DeviceMath::PRECISE };
     let math = DeviceMath {
         flush_denormals: flags.ftz.unwrap_or(usual.flush_denormals),
@@ -264,6 +300,7 @@ fn code_options(flags: &Flags, arch: GpuArch) -> CodeOptions {
         contract: flags.fmad.unwrap_or(usual.contract),
     };
     let mut ptxas_arguments = Vec::from_iter(flags.maxrregcount.map(|count| format!("-maxrregcount={count}")));
+    ptxas_arguments.extend(has_lines.then(|| "-lineinfo".to_owned()));
     ptxas_arguments.extend((!math.contract).then(|| "--fmad=false".to_owned()));
     ptxas_arguments.extend(flags.ptxas_arguments.iter().cloned());
     CodeOptions {
@@ -271,6 +308,7 @@ fn code_options(flags: &Flags, arch: GpuArch) -> CodeOptions {
         host_level: flags.opt_level.unwrap_or(OptLevel::O0),
         device_level: flags.opt_level.unwrap_or(OptLevel::O3),
         math,
+        has_lines,
         ptxas_arguments,
     }
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use cumbia_build::{Embedding, Goal, Plan};
+use cumbia_build::{Embedding, Goal, Input, Plan};
 use cumbia_target::GpuArch;
 
 use crate::arguments::{Device, Task};
@@ -31,7 +31,9 @@ impl Launcher {
             return None;
         };
         let simulated = plan.toolkit.as_ref().filter(|_| *embedding == Embedding::PtxOnly).map(|_| plan.code.arch);
-        let notice = simulated.map(|_| match device {
+        let has_kernels =
+            plan.inputs.iter().any(|input| !matches!(input, Input::Source(_, options) if options.cuda.is_none()));
+        let notice = simulated.filter(|_| has_kernels).map(|_| match device {
             Device::Auto => "there is no GPU, so kernels run on the simulator",
             _ => "kernels run on the simulator",
         });

@@ -1,6 +1,6 @@
 //! The functions behind `atomicAdd` and its kin: `__`, a type's code, `Atomic`, the operation, and perhaps a scope.
 
-use cumbia_ir::{AtomicOp, Ordering};
+use cumbia_ir::{AtomicOp, Ordering, Scope};
 
 use crate::prelude::*;
 
@@ -8,9 +8,9 @@ impl Lowering<'_, '_> {
     pub(super) fn device_atomic(&mut self, name: &str, arguments: &[Value]) -> Option<Value> {
         let (code, rest) = name.strip_prefix("__")?.split_once("Atomic")?;
         let (operation, scope) = match rest.split_once('_') {
-            None => (rest, None),
-            Some((operation, "block")) => (operation, Some("cta")),
-            Some((operation, "system")) => (operation, Some("sys")),
+            None => (rest, Scope::Device),
+            Some((operation, "block")) => (operation, Scope::Block),
+            Some((operation, "system")) => (operation, Scope::System),
             Some(_) => return None,
         };
         let kind = match code {
@@ -39,7 +39,8 @@ impl Lowering<'_, '_> {
             _ => return None,
         };
         // LLVM 22 drops the scope of an atomic update on NVPTX, so a scoped one is spelled out.
-        if let Some(scope) = scope {
+        if scope != Scope::Device && !self.cx.is_amd() {
+            let scope = if scope == Scope::Block { "cta" } else { "sys" };
             let register = match ty {
                 ir::Type::F32 => "f",
                 ir::Type::F64 => "d",
@@ -59,8 +60,8 @@ impl Lowering<'_, '_> {
             ));
         }
         Some(match op {
-            Some(op) => self.atomic_update(op, pointer, operands[0], Ordering::Relaxed),
-            None => self.compare_exchange(pointer, operands[0], operands[1], Ordering::Relaxed)[0],
+            Some(op) => self.atomic_update(op, pointer, operands[0], Ordering::Relaxed, scope),
+            None => self.compare_exchange(pointer, operands[0], operands[1], Ordering::Relaxed, scope)[0],
         })
     }
 }

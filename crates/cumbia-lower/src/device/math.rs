@@ -22,7 +22,7 @@ const OTHERS: &str = "abs brev brevll byte_perm clz clzll double2hiint double2lo
 /// With leading underscores, or under `--use_fast_math`, these are libdevice's `fast_` forms.
 const APPROXIMATE: &str = "cosf exp10f expf fdividef log10f log2f logf powf sincosf sinf tanf tanhf";
 
-fn is_listed(list: &str, name: &str) -> bool {
+pub(super) fn is_listed(list: &str, name: &str) -> bool {
     list.split(' ').any(|entry| entry == name)
 }
 

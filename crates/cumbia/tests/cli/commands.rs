@@ -38,7 +38,15 @@ fn sources_and_objects_link_together() {
 fn an_object_exports_only_what_the_source_does() {
     let project = Project::new(&[("a.cu", THREE_KERNELS)]);
     project.cumbia("build -c a.cu").ok();
-    expect![""].assert_eq(&project.tool("nm --defined-only --extern-only --format=just-symbols a.o").ok());
+    expect![[r#"
+        _Z3addPi
+        _Z4fillPi
+        _Z5scalePi
+        _ZN4dim3C2Ejjj
+        bias
+        main
+    "#]]
+    .assert_eq(&project.tool("nm --defined-only --extern-only --format=just-symbols a.o").ok());
 }
 
 #[test]
@@ -113,4 +121,21 @@ fn check_writes_nothing() {
 #[test]
 fn the_toolkit_in_use_is_printed() {
     assert_eq!(Project::new(&[]).cumbia("toolkit path").ok(), format!("{}\n", TOOLKIT.root().display()));
+}
+
+#[test]
+fn fixes_are_applied_along_a_chain_and_change_nothing_else() {
+    let project = Project::new(&[("gain.h", "inline float base() { return 2; }\r\n")]);
+    let source = "#include \"gain.h\"\nfloat gain() { return base(); }\n__global__ int k(float* out) { *out = gain() + gain(); }";
+    project.write("a.cu", [source.as_bytes(), b" // caf\xe9"].concat());
+    project.cumbia("check --fix a.cu").ok();
+    expect![[r#"__host__ __device__ inline float base() { return 2; }\r\n#include \"gain.h\"\n__host__ __device__ float gain() { return base(); }\n__global__ void k(float* out) { *out = gain() + gain(); } // caf\xe9"#]].assert_eq(&[project.read("gain.h"), project.read("a.cu")].concat().escape_ascii().to_string());
+}
+
+#[test]
+fn explain_tells_why_a_function_is_emitted() {
+    let project = Project::new(&[("a.cu", THREE_KERNELS)]);
+    assert!(project.cumbia("explain a.cu helper").ok().contains("helper is used by add at a.cu:4"));
+    assert!(project.cumbia("explain a.cu nothing").failed(1).contains("no function or variable named 'nothing'"));
+    project.cumbia("explain a.cu").failed(2);
 }

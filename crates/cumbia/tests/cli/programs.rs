@@ -49,7 +49,7 @@ fn generated_code_is_right_unoptimized() {
 
 #[test]
 fn generated_code_is_right_optimized() {
-    check("codegen", "-O2 -arch=sm_90");
+    check("codegen", "-O2 -arch=sm_90 -lineinfo");
 }
 
 #[test]

@@ -35,7 +35,40 @@ fn saxpy() {
              int i = blockIdx.x * blockDim.x + threadIdx.x;
              if (i < n) y[i] = a * x[i] + y[i];
          }",
-        expect![""],
+        expect![[r#"
+            .version 9.0
+            .target sm_75
+            .address_size 64
+            .visible .entry _Z5saxpyifPKfPf(
+            .param .u32 _Z5saxpyifPKfPf_param_0,
+            .param .f32 _Z5saxpyifPKfPf_param_1,
+            .param .u64 .ptr .align 1 _Z5saxpyifPKfPf_param_2,
+            .param .u64 .ptr .align 1 _Z5saxpyifPKfPf_param_3
+            )
+            {
+            ld.param.b32 %r3, [_Z5saxpyifPKfPf_param_0];
+            ld.param.b64 %rd3, [_Z5saxpyifPKfPf_param_2];
+            cvta.to.global.u64 %rd1, %rd3;
+            ld.param.b64 %rd4, [_Z5saxpyifPKfPf_param_3];
+            cvta.to.global.u64 %rd2, %rd4;
+            mov.u32 %r4, %ctaid.x;
+            mov.u32 %r5, %ntid.x;
+            mov.u32 %r6, %tid.x;
+            mad.lo.s32 %r1, %r4, %r5, %r6;
+            setp.ge.s32 %p1, %r1, %r3;
+            @%p1 bra $L__BB0_2;
+            ld.param.b32 %r2, [_Z5saxpyifPKfPf_param_1];
+            mul.wide.s32 %rd5, %r1, 4;
+            add.s64 %rd6, %rd1, %rd5;
+            ld.global.nc.b32 %r7, [%rd6];
+            add.s64 %rd7, %rd2, %rd5;
+            ld.global.b32 %r8, [%rd7];
+            fma.rn.f32 %r9, %r2, %r7, %r8;
+            st.global.b32 [%rd7], %r9;
+            $L__BB0_2:
+            ret;
+            }
+        "#]],
     );
 }
 
@@ -50,7 +83,31 @@ fn each_kind_of_memory() {
              __syncthreads();
              atomicAdd(&total, staged[31 - threadIdx.x]);
          }",
-        expect![""],
+        expect![[r#"
+            .version 9.0
+            .target sm_75
+            .address_size 64
+            .visible .const .align 4 .b8 factor[4] = {3};
+            .visible .global .attribute(.managed) .align 4 .b8 total[4];
+            .visible .entry _Z3sumv()
+            .maxntid 32
+            {
+            .shared .align 16 .b8 _ZZ3sumvE6staged[128];
+            ld.const.b32 %r1, [factor];
+            mov.u32 %r2, %tid.x;
+            mul.wide.u32 %rd1, %r2, 4;
+            mov.b64 %rd2, _ZZ3sumvE6staged;
+            add.s64 %rd3, %rd2, %rd1;
+            st.shared.b32 [%rd3], %r1;
+            bar.sync 0;
+            xor.b32 %r3, %r2, 31;
+            mul.wide.u32 %rd4, %r3, 4;
+            add.s64 %rd5, %rd2, %rd4;
+            ld.shared.b32 %r4, [%rd5];
+            atom.global.add.u32 %r5, [total], %r4;
+            ret;
+            }
+        "#]],
     );
 }
 
@@ -58,7 +115,26 @@ fn each_kind_of_memory() {
 fn vectors_are_moved_whole() {
     check(
         "__global__ void swap(float4* out, const float4* in) { float4 v = *in; out[0] = {v.y, v.x, v.w, v.z}; out[1] = in[1]; }",
-        expect![""],
+        expect![[r#"
+            .version 9.0
+            .target sm_75
+            .address_size 64
+            .visible .entry _Z4swapP6float4PKS_(
+            .param .u64 .ptr .align 1 _Z4swapP6float4PKS__param_0,
+            .param .u64 .ptr .align 1 _Z4swapP6float4PKS__param_1
+            )
+            {
+            ld.param.b64 %rd1, [_Z4swapP6float4PKS__param_0];
+            ld.param.b64 %rd2, [_Z4swapP6float4PKS__param_1];
+            cvta.to.global.u64 %rd3, %rd2;
+            cvta.to.global.u64 %rd4, %rd1;
+            ld.global.v4.b32 {%r1, %r2, %r3, %r4}, [%rd3];
+            st.global.v4.b32 [%rd4], {%r2, %r1, %r4, %r3};
+            ld.global.v4.b32 {%r5, %r6, %r7, %r8}, [%rd3+16];
+            st.global.v4.b32 [%rd4+16], {%r5, %r6, %r7, %r8};
+            ret;
+            }
+        "#]],
     );
 }
 
