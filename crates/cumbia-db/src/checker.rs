@@ -10,7 +10,7 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use cumbia_sema::{Checker, CheckerOptions, Loc, StructuralName, TokenPlace};
 use cumbia_source::{Diagnostic, Symbol};
 
-use crate::source::{body_tokens, outline, skeleton};
+use crate::source::{body_tokens, locator, outline, skeleton};
 use crate::{Db, View};
 
 pub(crate) type Diagnostics = Vec<Diagnostic<TokenPlace>>;
@@ -35,6 +35,10 @@ pub(crate) struct Declared {
 impl Declarations {
     pub(crate) fn is_order_dependent(&self) -> bool {
         self.lock().is_order_dependent()
+    }
+
+    pub(crate) fn lacks_positions(&self) -> bool {
+        self.lock().lacks_locator()
     }
 
     /// The driver replaces a checker that has panicked before it is asked again.
@@ -69,6 +73,9 @@ pub(crate) fn declarations(db: &dyn Db, view: View) -> Declarations {
             unit_id,
         },
     );
+    if view.needs_positions(db) {
+        checker.set_locator(locator(db, view));
+    }
     let cumbia_sema::Declarations { decls, mut diagnostics } = checker.check_declarations();
     let mut declared = Vec::new();
     for decl in decls {

@@ -134,6 +134,8 @@ pub(crate) struct FunctionIr {
     pub(crate) definitions: Vec<Arc<ir::Definition>>,
     /// What the definitions refer to, each with its first use.
     pub(crate) uses: Vec<(StructuralName, TokenPlace)>,
+    /// What the place numbers of their instructions stand for.
+    pub(crate) places: Arc<[TokenPlace]>,
     /// The function that must run at start-up to initialize a variable.
     pub(crate) initializer: Option<Symbol>,
     pub(crate) diagnostics: Diagnostics,
@@ -153,6 +155,7 @@ pub(crate) fn function_ir<'db>(db: &'db dyn Db, decl: Decl<'db>) -> FunctionIr {
                 .into_iter()
                 .map(|(used, loc)| (checker.structural_name(used), checker.token_place(loc)))
                 .collect(),
+            places: lowered.places.into_iter().map(|loc| checker.token_place(loc)).collect(),
             initializer: lowered.initializer,
             diagnostics: placed(checker, lowered.diagnostics),
         }

@@ -66,12 +66,11 @@ fn unfiltered(db: &dyn Db, view: View) -> ViewDiagnostics {
     }
     found.extend(outline(db, view).diagnostics.iter().map(|diagnostic| (diagnostic.clone(), Text::Shared)));
     for Finding { diagnostic, text, within } in &emitted(db, view).findings {
-        let mut diagnostic = located(db, view, diagnostic);
-        diagnostic.labels.extend(within.iter().flat_map(|&index| causes(db, view, index)));
-        found.push((diagnostic, *text));
+        let causes = within.map(|index| causes(db, view, index)).unwrap_or_default();
+        found.push((located(db, view, diagnostic, causes), *text));
     }
     let mut add = |view, diagnostics: &Diagnostics, text| {
-        found.extend(diagnostics.iter().map(|diagnostic| (located(db, view, diagnostic), text)));
+        found.extend(diagnostics.iter().map(|diagnostic| (located(db, view, diagnostic, Vec::new()), text)));
     };
     for &key in &declarations(db, view).template_bodies {
         add(view, check_body_syntax(db, view, key), Text::Shared);
@@ -87,20 +86,30 @@ fn unfiltered(db: &dyn Db, view: View) -> ViewDiagnostics {
     found
 }
 
-fn located(db: &dyn Db, view: View, diagnostic: &Diagnostic<TokenPlace>) -> Diagnostic {
-    diagnostic.clone().map_locations(|place| position(outline(db, view), place).span())
+fn located(
+    db: &dyn Db,
+    view: View,
+    diagnostic: &Diagnostic<TokenPlace>,
+    causes: Vec<(View, TokenPlace)>,
+) -> Diagnostic {
+    let mut diagnostic = diagnostic.clone().map_locations(|place| (view, place));
+    diagnostic.labels.extend(causes.into_iter().map(|at| Label { at, text: "required from here".to_owned() }));
+    // Labels run from the fault outwards, so the last one in the user's text is where they asked for what failed.
+    if is_system(diagnostic.primary.at.1)
+        && let Some(index) = diagnostic.labels.iter().rposition(|label| !is_system(label.at.1))
+    {
+        let fault = std::mem::replace(&mut diagnostic.primary, diagnostic.labels.remove(index));
+        let text = if fault.text.is_empty() { "the error is here, in a system header".to_owned() } else { fault.text };
+        diagnostic.labels.insert(0, Label { text, ..fault });
+    }
+    diagnostic.map_locations(|(view, place)| position(outline(db, view), place).span())
 }
 
 /// The use of the declaration with this index and, if that is in a header, the user's line that leads there.
-fn causes(db: &dyn Db, view: View, index: usize) -> Vec<Label> {
+fn causes(db: &dyn Db, view: View, index: usize) -> Vec<(View, TokenPlace)> {
     let uses = uses_leading_to(db, view, index);
-    let shown = uses.iter().enumerate().filter(|&(depth, &(_, place))| depth == 0 || !is_system(place));
-    let count = if uses.first().is_some_and(|&(_, place)| is_system(place)) { 2 } else { 1 };
-    let label = |(_, &(view, place))| Label {
-        at: position(outline(db, view), place).span(),
-        text: "required from here".to_owned(),
-    };
-    shown.take(count).map(label).collect()
+    let in_header = uses.first().filter(|cause| is_system(cause.1));
+    in_header.into_iter().chain(uses.iter().find(|cause| !is_system(cause.1))).copied().collect()
 }
 
 /// Innermost first. For a kernel they go on in the host's view.

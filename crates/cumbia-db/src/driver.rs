@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use cumbia_ir as ir;
 use cumbia_lower::{RegisteredKernel, RegisteredVariable};
-use cumbia_source::{Diagnostic, FileId, Span, Symbol};
+use cumbia_source::{Diagnostic, FileId, LineColumn, LineIndex, Span, Symbol};
 use cumbia_target::{GpuArch, Side, Target};
 use rustc_hash::{FxHashMap, FxHashSet};
 use salsa::Setter;
@@ -39,7 +39,7 @@ pub struct Program {
     pub devices: Vec<DeviceCode>,
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, Default, PartialEq, Eq)]
 pub struct DeviceCode {
     pub arch: GpuArch,
     pub definitions: Vec<Arc<ir::Definition>>,
@@ -47,6 +47,8 @@ pub struct DeviceCode {
     pub variables: Vec<RegisteredVariable>,
     /// The C++ name and the place of each kernel and device variable, by its symbol.
     pub origins: FxHashMap<Symbol, (String, Span)>,
+    /// What the place numbers of each definition's instructions stand for, if the options ask for places.
+    pub lines: FxHashMap<Symbol, Vec<(FileId, LineColumn)>>,
 }
 
 impl Program {
@@ -75,7 +77,8 @@ impl Database {
     pub fn analyze_with(&mut self, unit: Unit, preview: Preview<'_>) -> Arc<Program> {
         let views = unit.views(self).to_vec();
         let mut results = self.run_views(&views, preview);
-        if views.iter().any(|&view| self.needs_new_checker(view)) {
+        // New checkers answer in another order, so they too may be the first to ask for positions.
+        while self.give_positions(&views) || views.iter().any(|&view| self.needs_new_checker(view)) {
             self.replace_checkers(&views);
             results = self.run_views(&views, preview);
         }
@@ -83,6 +86,16 @@ impl Database {
             declarations(self, view).first_published.get_or_init(|| self.edits);
         }
         Arc::new(self.program(&views, results))
+    }
+
+    /// Tells whether a checker has asked for positions that it did not have.
+    fn give_positions(&mut self, views: &[View]) -> bool {
+        let are_lacking =
+            views.iter().any(|&view| is_complete(self, view) && declarations(self, view).lacks_positions());
+        for view in views.iter().filter(|_| are_lacking) {
+            view.set_needs_positions(self).to(true);
+        }
+        are_lacking
     }
 
     fn needs_new_checker(&self, view: View) -> bool {
@@ -158,6 +171,20 @@ impl Database {
         names.filter_map(|&name| origin(Decl::new(self, view, name))).collect()
     }
 
+    fn lines(&self, view: View) -> FxHashMap<Symbol, Vec<(FileId, LineColumn)>> {
+        let mut indices = FxHashMap::default();
+        let mut line = |&place: &cumbia_sema::TokenPlace| {
+            let Span { file, start, .. } = position(outline(self, view), place).span();
+            let index = indices.entry(file).or_insert_with(|| LineIndex::new(&self.text(file).unwrap_or_default()));
+            (file, index.line_column(start))
+        };
+        emitted(self, view)
+            .places
+            .iter()
+            .map(|(&name, places)| (name, places.iter().map(&mut line).collect()))
+            .collect()
+    }
+
     fn program(&self, views: &[View], results: Vec<ViewResult>) -> Program {
         let mut program = Program::default();
         let (mut seen, mut diagnostics) = (FxHashSet::default(), Vec::new());
@@ -178,6 +205,7 @@ impl Database {
                 kernels,
                 variables,
                 origins: result.origins,
+                lines: self.lines(view),
             });
         }
         program.diagnostics = merge(diagnostics, views[0].file(self), &program.dependencies);

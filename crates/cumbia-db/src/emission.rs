@@ -3,6 +3,7 @@
 //! A function that is on both sides is judged here, since only where it is emitted can its calls be wrong. The order
 //! of the walk is also the order in which a new checker is asked, so it must depend on the program alone.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use cumbia_ir as ir;
@@ -32,6 +33,8 @@ pub(crate) struct Emitted {
     /// The declarations that have definitions here, in order of discovery.
     pub(crate) decls: IndexMap<StructuralName, Reason, FxBuildHasher>,
     pub(crate) definitions: IndexMap<Symbol, Arc<ir::Definition>, FxBuildHasher>,
+    /// For each definition whose instructions have places, what their numbers stand for.
+    pub(crate) places: IndexMap<Symbol, Arc<[TokenPlace]>, FxBuildHasher>,
     pub(crate) findings: Vec<Finding>,
     /// How many of `decls` have been lowered.
     done: usize,
@@ -206,6 +209,9 @@ impl<'db> Walk<'db> {
         self.report(&lowered.diagnostics, Text::Own, Some(index));
         for definition in &lowered.definitions {
             self.check_size(decl, index, definition);
+            if !lowered.places.is_empty() {
+                self.emitted.places.entry(definition.name()).or_insert_with(|| lowered.places.clone());
+            }
             self.define(definition);
         }
         for &(name, place) in &lowered.uses {
@@ -299,10 +305,16 @@ impl<'db> Walk<'db> {
         if self.emitted.has_errors() {
             return;
         }
-        let lowered = ordered.into_iter().map(|name| function_ir(self.db, Decl::new(self.db, self.view, name)));
-        let initializers: Vec<_> = lowered.filter_map(|lowered| lowered.initializer).collect();
-        if !initializers.is_empty() {
-            self.define(&Arc::new(cumbia_lower::unit_initializer(&initializers)));
+        let mut by_priority = BTreeMap::<_, Vec<_>>::new();
+        for decl in ordered.into_iter().map(|name| Decl::new(self.db, self.view, name)) {
+            if let (Some(initializer), Some(attrs)) =
+                (function_ir(self.db, decl).initializer, &decl_attrs(self.db, decl).value)
+            {
+                by_priority.entry(attrs.attrs.priority).or_default().push(initializer);
+            }
+        }
+        for (priority, initializers) in by_priority {
+            self.define(&Arc::new(cumbia_lower::unit_initializer(&initializers, priority)));
         }
     }
 }

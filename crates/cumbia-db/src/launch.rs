@@ -40,7 +40,11 @@ fn launches(db: &dyn Db, host: View) -> Vec<(StructuralName, Reference)> {
         let decl = Decl::new(db, host, name);
         if is_users_host_function(db, decl) {
             launches.extend(
-                references(db, decl).iter().filter(|found| found.how == Usage::Launch).map(|&launch| (name, launch)),
+                references(db, decl)
+                    .value
+                    .iter()
+                    .filter(|found| found.how == Usage::Launch)
+                    .map(|&launch| (name, launch)),
             );
         }
     }
@@ -59,7 +63,7 @@ pub(crate) fn used_by_host_code(db: &dyn Db, view: View) -> Vec<Decl<'_>> {
     let (mut used, mut done) = (Vec::new(), 0);
     while let Some(&function) = functions.get_index(done) {
         done += 1;
-        for decl in references(db, function).iter().map(|reference| Decl::new(db, view, reference.name)) {
+        for decl in references(db, function).value.iter().map(|reference| Decl::new(db, view, reference.name)) {
             let is_variable =
                 || decl_attrs(db, decl).value.as_ref().is_some_and(|attrs| attrs.kind == DeclKind::Variable);
             match cuda_target_of(db, decl) {
@@ -100,6 +104,7 @@ fn launch_mismatches(db: &dyn Db, view: View, host: View) -> Diagnostics {
         let is_same_launch =
             |other: &&Reference| other.how == Usage::Launch && position(outline(db, view), other.place) == at;
         let named: Vec<_> = references(db, Decl::new(db, view, function))
+            .value
             .iter()
             .filter(is_same_launch)
             .map(|other| other.name)

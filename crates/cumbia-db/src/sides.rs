@@ -8,7 +8,7 @@ use cumbia_sema::{Checker, StructuralName, TokenPlace, Usage};
 use cumbia_source::{Diagnostic, Fix};
 use cumbia_target::Side;
 
-use crate::checker::Diagnostics;
+use crate::checker::{Answer, Diagnostics};
 use crate::source::is_system;
 use crate::{Db, Decl, cuda_target_of, decl_attrs};
 
@@ -20,7 +20,7 @@ pub(crate) struct Reference {
 }
 
 #[salsa::tracked]
-pub(crate) fn references<'db>(db: &'db dyn Db, decl: Decl<'db>) -> Vec<Reference> {
+pub(crate) fn references<'db>(db: &'db dyn Db, decl: Decl<'db>) -> Answer<Vec<Reference>> {
     let list = |checker: &mut Checker, decl| {
         let found = checker.references(decl).into_iter();
         found
@@ -31,7 +31,8 @@ pub(crate) fn references<'db>(db: &'db dyn Db, decl: Decl<'db>) -> Vec<Reference
             })
             .collect()
     };
-    decl.ask(db, list).value.unwrap_or_default()
+    let Answer { value, diagnostics } = decl.ask(db, list);
+    Answer { value: value.unwrap_or_default(), diagnostics }
 }
 
 #[derive(Default, PartialEq, Eq)]
@@ -50,7 +51,8 @@ pub(crate) fn judge_references<'db>(db: &'db dyn Db, decl: Decl<'db>) -> Judged 
         CudaTarget::Device | CudaTarget::Global => Side::Device,
         CudaTarget::HostDevice | CudaTarget::Invalid => view.target(db).side(),
     };
-    for &reference in references(db, decl) {
+    judged.diagnostics.clone_from(&references(db, decl).diagnostics);
+    for &reference in &references(db, decl).value {
         let used = Decl::new(db, view, reference.name);
         let (Some(attrs), Some(target)) = (&decl_attrs(db, used).value, cuda_target_of(db, used)) else { continue };
         let is_wrong = match (attrs.kind, target) {

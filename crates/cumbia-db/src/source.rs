@@ -3,13 +3,15 @@
 //! `outline` changes with every edit. `skeleton` and `body_tokens` cut it into parts that hold no position, so that
 //! all that follows depends only on the parts that it reads.
 
+use std::cell::OnceCell;
 use std::sync::Arc;
 
 use cumbia_preprocess::{Position, Preprocessed};
-use cumbia_sema::TokenPlace;
-use cumbia_source::{FileId, Symbol, Token};
+use cumbia_sema::{Locator, TokenPlace};
+use cumbia_source::{FileId, LineColumn, LineIndex, Symbol, Token};
 use cumbia_syntax::{Outlined, Skeleton};
 use cumbia_target::Target;
+use rustc_hash::FxHashMap;
 
 use crate::{Database, Db, Options};
 
@@ -36,6 +38,11 @@ pub struct View {
     /// Setting this replaces the view's checker.
     #[returns(copy)]
     pub(crate) checker_epoch: u32,
+    /// Set once the program has asked for a line number, as `std::source_location` does. Every edit then replaces the
+    /// checker, since any edit may move a line.
+    #[default]
+    #[returns(copy)]
+    pub(crate) needs_positions: bool,
 }
 
 impl Database {
@@ -70,8 +77,8 @@ pub(crate) fn is_complete(db: &dyn Db, view: View) -> bool {
 }
 
 #[salsa::tracked(no_eq)]
-pub(crate) fn outline(db: &dyn Db, view: View) -> Outlined {
-    cumbia_syntax::outline(preprocess(db, view))
+pub(crate) fn outline(db: &dyn Db, view: View) -> Arc<Outlined> {
+    Arc::new(cumbia_syntax::outline(preprocess(db, view)))
 }
 
 #[salsa::tracked]
@@ -89,6 +96,22 @@ pub(crate) fn position(outlined: &Outlined, place: TokenPlace) -> Position {
         TokenPlace::Skeleton(loc) => outlined.positions.position(loc),
         TokenPlace::Body(key, token) => outlined.positions.body_position(key, token),
     }
+}
+
+/// A token that a macro made is where the macro was used.
+pub(crate) fn locator(db: &dyn Db, view: View) -> Locator {
+    let outlined = outline(db, view).clone();
+    let files = preprocess(db, view).dependencies().into_iter();
+    let texts: FxHashMap<_, _> =
+        files.filter_map(|(file, _)| Some((file, (db.files().read(file)?, OnceCell::new())))).collect();
+    Box::new(move |place| {
+        let position = position(&outlined, place);
+        let span = position.expansion.unwrap_or(position.spelling);
+        let at = texts
+            .get(&span.file)
+            .map(|(text, lines)| lines.get_or_init(|| LineIndex::new(text)).line_column(span.start));
+        (span.file, at.unwrap_or(LineColumn { line: 0, column: 0 }))
+    })
 }
 
 pub(crate) fn is_system(place: TokenPlace) -> bool {

@@ -48,7 +48,7 @@ pub fn emitted_decls(db: &dyn Db, view: View) -> impl Iterator<Item = Decl<'_>> 
 /// The functions that a body or an initializer uses, in order, with implicit constructors and destructors.
 pub fn calls<'db>(db: &'db dyn Db, decl: Decl<'db>) -> impl Iterator<Item = Call<'db>> {
     let view = decl.view(db);
-    references(db, decl).iter().filter_map(move |reference| {
+    references(db, decl).value.iter().filter_map(move |reference| {
         let callee = Decl::new(db, view, reference.name);
         let is_function = decl_attrs(db, callee).value.as_ref()?.kind == DeclKind::Function;
         is_function.then(|| Call { callee, span: span(db, view, reference.place), how: reference.how })

@@ -62,6 +62,8 @@ pub struct Attrs {
     /// The symbol's name, from `asm("name")`.
     pub asm_label: Option<Symbol>,
     pub section: Option<Symbol>,
+    /// Of a `constructor` or `destructor` function, or of a variable's initializer. Lower starts first and ends last.
+    pub priority: Option<u16>,
     pub abi_tags: Vec<Symbol>,
     /// The most threads in a block, then the fewest blocks on a multiprocessor, as far as they are given.
     pub launch_bounds: Vec<u32>,
@@ -78,6 +80,7 @@ impl Attrs {
         self.visibility = self.visibility.or(other.visibility);
         self.asm_label = self.asm_label.or(other.asm_label);
         self.section = self.section.or(other.section);
+        self.priority = self.priority.or(other.priority);
         if self.abi_tags.is_empty() {
             self.abi_tags.clone_from(&other.abi_tags);
         }

@@ -160,6 +160,7 @@ fn lay_out(checker: &mut Checker, class: ClassId) -> ClassLayout {
         max_align: definition.pack.map(u64::from).filter(|&pack| pack > 0),
         data_bits: 0,
         size: 0,
+        padded_size: 0,
         align: declared_align.max(1),
         largest_empty: 0,
         empty_subobjects: FxHashSet::default(),
@@ -216,7 +217,7 @@ fn lay_out(checker: &mut Checker, class: ClassId) -> ClassLayout {
             *offset = placer.place_base(*base);
         }
     }
-    let Placer { checker, data_bits, size, align, largest_empty, .. } = placer;
+    let Placer { checker, data_bits, size, padded_size, align, largest_empty, .. } = placer;
     share_primary_virtual_bases(checker, class, &mut layout);
     for (index, base) in bases.iter().enumerate().filter(|(_, base)| base.is_virtual) {
         layout.base_offsets[index] = layout.virtual_base_offset(base.class);
@@ -224,7 +225,7 @@ fn lay_out(checker: &mut Checker, class: ClassId) -> ClassLayout {
 
     layout.is_empty = checker.is_empty_class(class);
     // A class with nothing but arrays of length zero has no size, as in GNU C.
-    layout.size = round_up(size.max(layout.is_empty.into()), align);
+    layout.size = round_up(size.max(padded_size).max(layout.is_empty.into()), align);
     layout.align = align;
     layout.data_size = data_bits.div_ceil(8);
     layout.largest_empty = if layout.is_empty { layout.size } else { largest_empty };
@@ -288,6 +289,8 @@ struct Placer<'a> {
     max_align: Option<u64>,
     data_bits: u64,
     size: u64,
+    /// The end of the tail padding of `[[no_unique_address]]` members, which a derived class may use.
+    padded_size: u64,
     align: u64,
     largest_empty: u64,
     /// Two objects of one class may not share an address, and only empty ones could.
@@ -358,7 +361,11 @@ impl Placer<'_> {
         let offset = self.find_room(Component::Object(ty), align, is_empty);
         match overlapping {
             Some(_) if is_empty => self.occupy(offset, 0, size),
-            Some(layout) => self.occupy(offset, layout.data_size.max(layout.base_size), size),
+            Some(layout) => {
+                let used = layout.data_size.max(layout.base_size);
+                self.occupy(offset, used, used);
+                self.padded_size = self.padded_size.max(offset.saturating_add(size));
+            }
             None => self.occupy(offset, size, size),
         }
         offset.saturating_mul(8)

@@ -234,3 +234,21 @@ fn a_kernel_must_exist_on_the_device() {
         "#]],
     );
 }
+
+#[test]
+fn an_error_in_a_library_leads_with_the_users_line() {
+    check(
+        "
+#include <library.h>
+int main() { return outer(1); }
+//- /cuda/library.h
+template <class T> int inner(T value) { return value.size(); }
+template <class T> int outer(T value) { return inner(value); }",
+        expect![[r#"
+            /main.cu:2 `outer` error[not-a-class]: `int` has no members
+              /cuda/library.h:1 `size` the error is here, in a system header
+              /cuda/library.h:1 `inner` in the instantiation of `inner<int>`
+              /cuda/library.h:2 `inner` required from here
+        "#]],
+    );
+}

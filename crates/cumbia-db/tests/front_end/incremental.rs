@@ -303,3 +303,21 @@ fn a_failed_instantiation_is_reported_at_its_first_use() {
 fn a_declaration_in_a_block_goes_away_with_it() {
     check_order("int unrelated;", "int helper(); helper();", "int main() { long helper(); return helper(); }");
 }
+
+#[test]
+fn a_line_number_follows_the_edit_that_moves_it() {
+    let mut test = TestDb::new(
+        "
+constexpr int line(int at = __builtin_LINE()) { return at; }
+constexpr int through(int at = line()) { return at; }
+constexpr int own() { return line(); }
+void moves() {}
+static_assert(through() == 5 && own() == 3 && __builtin_COLUMN() == 47);
+static_assert(__builtin_strcmp(__builtin_FILE(), \"/main.cu\") == 0);",
+    );
+    test.compile();
+    test.replace("moves() {}", "moves() {\n}");
+    assert!(test.analyze().has_errors());
+    test.replace("== 5", "== 6");
+    test.compile();
+}

@@ -7,5 +7,6 @@ mod emission;
 mod incremental;
 mod mangling;
 mod random_edits;
+mod real_programs;
 mod rules;
 mod support;

@@ -1,20 +1,11 @@
 //! Edits a program at random, and after each edit compares the kept database with a new one.
 
-use crate::support::TestDb;
+use crate::support::{Random, TestDb, seeds};
 
 /// Each `«a¦b¦c»` is a choice. An alternative that ends in `!` is an error.
 const PROGRAM: &str = include_str!("fixtures/choices.cu");
 const SEEDS: u64 = 6;
 const EDITS: usize = 50;
-
-struct Random(u64);
-
-impl Random {
-    fn below(&mut self, limit: usize) -> usize {
-        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-        (self.0 >> 33) as usize % limit
-    }
-}
 
 /// Some text, with a stretch of it deleted as if the user were typing.
 fn damaged(text: &str, random: &mut Random) -> String {
@@ -25,7 +16,7 @@ fn damaged(text: &str, random: &mut Random) -> String {
 #[test]
 fn an_incremental_build_equals_a_cold_one() {
     let parts: Vec<Vec<&str>> = PROGRAM.split(['«', '»']).map(|part| part.split('¦').collect()).collect();
-    let seeds = std::env::var("CUMBIA_TEST_SEEDS").map_or(SEEDS, |count| count.parse().unwrap());
+    let seeds = seeds(SEEDS);
     let (mut valid, mut kept) = (0, 0);
     for seed in 0..seeds {
         let (mut random, mut chosen) = (Random(seed), vec![0; parts.len()]);

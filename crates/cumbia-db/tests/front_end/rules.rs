@@ -12,6 +12,7 @@ use crate::support::{TestDb, cuda_options};
 /// `cc1-host` and `cc1-device` ask for one view under clang's rules.
 fn options(flags: &str) -> Options {
     let mut options = cuda_options();
+    options.warnings.apply_flag("-Wno-unused");
     for flag in flags.split_whitespace() {
         match flag {
             "cc1-host" | "cc1-device" => {
@@ -139,14 +140,18 @@ __host__ int lanes();
 __device__ int lanes();
 __host__ int lanes() { return 1; }
 __device__ int lanes() { return 32; }";
-    check_queries(fixture, options(""), expect![[r#"
+    check_queries(
+        fixture,
+        options(""),
+        expect![[r#"
         host
           lanes: __host__, External, Default, must be emitted
           lanes: __device__, External, Default
         sm_75
           lanes: __host__, External, Default
           lanes: __device__, External, Default
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]

@@ -95,3 +95,17 @@ impl TestDb {
         format!("{}:{line} `{}`", label.at.file, String::from_utf8_lossy(&text[label.at.range()]))
     }
 }
+
+pub(crate) struct Random(pub(crate) u64);
+
+impl Random {
+    pub(crate) fn below(&mut self, limit: usize) -> usize {
+        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        (self.0 >> 33) as usize % limit
+    }
+}
+
+/// How many seeds a random test tries. `CUMBIA_TEST_SEEDS` asks for a longer run.
+pub(crate) fn seeds(usual: u64) -> u64 {
+    std::env::var("CUMBIA_TEST_SEEDS").map_or(usual, |count| count.parse().unwrap())
+}

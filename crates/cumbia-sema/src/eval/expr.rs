@@ -260,6 +260,15 @@ impl Machine<'_> {
                 Ok(Value::MemberPointer(member, offset + more))
             }
             (Conversion::Reinterpret, Value::Int(0)) if is_to_pointer => Ok(Value::Null),
+            // As in C++26, `void*` converts back to the object's own type. `std::source_location` relies on it.
+            (Conversion::Reinterpret, Value::Address(address))
+                if self.checker.pointee(operand.ty).is_some_and(Type::is_void)
+                    && is_to_pointer
+                    && self.type_at(&address.base, &address.path).map(Type::unqualified)
+                        == self.checker.pointee(to).map(Type::unqualified) =>
+            {
+                Ok(Value::Address(address))
+            }
             (Conversion::Reinterpret, value @ Value::Address(_)) if is_to_pointer => {
                 self.fold(REINTERPRETS).map(|()| value)
             }

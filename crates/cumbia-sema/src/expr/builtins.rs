@@ -188,9 +188,8 @@ impl Checker {
         match (name.as_str().trim_start_matches("__builtin_"), args.len()) {
             ("addressof", 1) if args[0].is_lvalue() => return Ok(self.address_of(args.remove(0))),
             ("launder", 1) => return self.rvalue(args.remove(0)),
-            ("FUNCTION", 0) => {
-                let text = self.function_name_expr(false, loc);
-                return self.rvalue(text);
+            (name @ ("FUNCTION" | "FILE" | "LINE" | "COLUMN" | "source_location"), 0) => {
+                return self.location_builtin(name, loc);
             }
             ("va_start", 2) => return call(vec![self.va_list_pointer(args.remove(0))?], Type::VOID),
             ("operator_new" | "operator_delete", 2..) => {
