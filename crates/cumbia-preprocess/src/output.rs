@@ -21,9 +21,14 @@ impl Preprocessed {
 
     /// Each file that was read, in order, and whether it was read as a system header.
     pub fn dependencies(&self) -> Vec<(FileId, bool)> {
+        // The user's segment opens a system header before the header's own segment begins.
+        let system = self.segments.iter().filter(|segment| segment.is_system);
+        let headers: FxHashSet<_> = system.filter_map(|segment| segment.files.first()).collect();
         let mut seen = FxHashSet::default();
         let all = self.segments.iter().flat_map(|segment| segment.files.iter().map(|&file| (file, segment.is_system)));
-        all.filter(|&(file, _)| seen.insert(file)).collect()
+        all.filter(|&(file, _)| seen.insert(file))
+            .map(|(file, is_system)| (file, is_system || headers.contains(&file)))
+            .collect()
     }
 }
 

@@ -291,3 +291,11 @@ fn skipped_text_and_comments_are_reported() {
     let comments = cumbia_preprocess::comments(text.as_bytes()).into_iter().map(|range| &text[range]);
     assert_eq!(comments.collect::<Vec<_>>(), ["// a", "/* d */"]);
 }
+
+#[test]
+fn a_header_is_a_system_dependency_whoever_includes_it() {
+    let fixture = "#include <a.h>\n#include <b.h>\n//- /user/a.h\n//- /sys/b.h\n#include <c.h>\n//- /sys/c.h\n";
+    let view = run(&MemoryFiles::from_fixture(fixture), &options(), &Cache::default());
+    expect!["[(/main.cu, false), (/user/a.h, false), (/sys/b.h, true), (/sys/c.h, true)]"]
+        .assert_eq(&format!("{:?}", view.dependencies()));
+}

@@ -13,7 +13,7 @@ use cumbia_target::{GpuArch, OptLevel};
 /// Each is a whole argument, or is followed by `=`.
 const ONE_DASH_OPTIONS: &str = "std arch include lineinfo use_fast_math ftz prec-div prec-sqrt fmad maxrregcount \
     Xptxas Xlinker Xcompiler default-stream extended-lambda expt-extended-lambda expt-relaxed-constexpr pthread m64 \
-    pedantic pedantic-errors generate-line-info";
+    cl-std pedantic pedantic-errors generate-line-info";
 
 #[derive(Parser)]
 #[command(name = "cumbia", version, about)]
@@ -31,6 +31,12 @@ pub(crate) enum Command {
         /// The executable and its arguments
         #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
         command: Vec<OsString>,
+    },
+    /// Compile one side of one file, with the flags of clang -cc1
+    #[command(disable_help_flag = true)]
+    Cc1 {
+        #[arg(value_name = "ARGS", required = true, trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<OsString>,
     },
     /// Manage the CUDA toolkit
     #[command(subcommand)]
@@ -141,6 +147,7 @@ pub(crate) enum DefaultStream {
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub(crate) enum Language {
     Cu,
+    Cl,
     #[value(name = "c++")]
     Cpp,
 }
@@ -154,7 +161,7 @@ pub(crate) enum Arch {
 #[derive(Args, Clone)]
 #[command(args_override_self = true)]
 pub(crate) struct Flags {
-    /// Sources (.cu, .cpp, .cc, .cxx), objects and libraries
+    /// Sources (.cu, .cl, .cpp, .cc, .cxx), objects and libraries
     #[arg(value_name = "FILE", required = true)]
     pub(crate) files: Vec<PathBuf>,
     /// How diagnostics are printed
@@ -191,6 +198,9 @@ pub(crate) struct Flags {
     /// c++11, c++14, c++17 or c++20, or the same with gnu++ [default: gnu++17]
     #[arg(long = "std", value_name = "STANDARD", value_parser = dialect, help_heading = COMPILER)]
     pub(crate) dialect: Option<Dialect>,
+    /// The version of OpenCL C: CL1.2 or CL2.0 [default: CL2.0]
+    #[arg(long, value_name = "VERSION", value_parser = opencl_version, help_heading = COMPILER)]
+    pub(crate) cl_std: Option<u32>,
     /// The GPU, such as sm_90 or gfx942 [default: the installed one, else sm_75]
     #[arg(long, alias = "gpu-architecture", value_parser = arch, help_heading = COMPILER)]
     pub(crate) arch: Option<Arch>,
@@ -272,7 +282,7 @@ pub(crate) fn parse(arguments: impl IntoIterator<Item = OsString>) -> Command {
 }
 
 fn respell(arguments: Vec<OsString>) -> Vec<OsString> {
-    if arguments.get(1).is_some_and(|command| command == "sim") {
+    if arguments.get(1).is_some_and(|command| command == "sim" || command == "cc1") {
         return arguments;
     }
     let (mut result, mut pending) = (Vec::new(), std::collections::VecDeque::from(arguments));
@@ -329,6 +339,16 @@ fn dialect(text: &str) -> Result<Dialect, &'static str> {
         _ => return Err("the choices are c++11, c++14, c++17 and c++20, and the same with gnu++"),
     };
     Ok(Dialect { standard, is_strict, opencl: None })
+}
+
+fn opencl_version(text: &str) -> Result<u32, &'static str> {
+    match &*text.to_ascii_lowercase() {
+        "cl" | "cl1.0" => Ok(100),
+        "cl1.1" => Ok(110),
+        "cl1.2" => Ok(120),
+        "cl2.0" => Ok(200),
+        _ => Err("the choices are CL1.0, CL1.1, CL1.2 and CL2.0"),
+    }
 }
 
 fn arch(text: &str) -> Result<Arch, String> {

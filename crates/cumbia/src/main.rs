@@ -1,6 +1,7 @@
 //! The `cumbia` command. `docs/command-line.md` describes it.
 
 mod arguments;
+mod cc1;
 mod messages;
 mod plan;
 mod program;
@@ -54,12 +55,14 @@ fn run() -> i32 {
             is_watching: matches!(command, Command::Watch(_)),
         },
         Command::Explain(flags) => Messages { format: flags.message_format, ..Messages::PLAIN },
+        Command::Cc1 { .. } => Messages { format: cc1::message_format(), ..Messages::PLAIN },
         _ => Messages::PLAIN,
     };
     let result = match &command {
         Command::Once(task) | Command::Watch(task) => perform(task, messages, start),
         Command::Explain(flags) => explain(flags.clone(), messages),
         Command::Sim { command } => program::simulate(Path::new(&command[0]), &command[1..]).and_then(become_program),
+        Command::Cc1 { arguments } => cc1::run(arguments, messages),
         Command::Toolkit(command) => toolkit(command),
     };
     result.unwrap_or_else(|error| {

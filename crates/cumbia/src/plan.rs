@@ -10,6 +10,7 @@ use cumbia_build::{AMD_INCLUDE_DIR, CodeOptions, DeviceMath, Embedding, Goal, In
 use cumbia_preprocess::{GccVersion, MacroOption};
 use cumbia_rules::Visibility;
 use cumbia_source::Warnings;
+use cumbia_source::Dialect;
 use cumbia_target::{ArchVariant, GpuArch, OptLevel, Target};
 use cumbia_toolkit::{Host, Network, Toolkit};
 
@@ -37,6 +38,7 @@ macro_rules! usage {
 #[derive(Clone, Copy, PartialEq)]
 enum FileKind {
     Cuda,
+    OpenCl,
     Cpp,
     Binary,
 }
@@ -63,6 +65,7 @@ pub(crate) fn plan(task: &Task, is_repeated: bool) -> Result<Plan> {
         Task::Run { .. } if arch.is_amd() => {
             bail!(usage!("{arch} has no host code to run: `build` makes a code object"))
         }
+        Task::Run { .. } if has_opencl(&files) => bail!(usage!("OpenCL has no host code to run: `build` makes PTX")),
         Task::Check { fix: true, .. } if is_repeated => bail!(usage!("--fix cannot be used in watch mode")),
         Task::Run { device: Device::Gpu, .. } if gpu.is_none() => bail!("there is no GPU, or no working NVIDIA driver"),
         Task::Run { device, .. } if *device == Device::Sim || gpu.is_none() => Goal::Program(Embedding::PtxOnly),
@@ -76,7 +79,7 @@ pub(crate) fn plan(task: &Task, is_repeated: bool) -> Result<Plan> {
     check_files(&files, &goal)?;
 
     let cuda_path = flags.cuda_path.as_deref();
-    let toolkit = match files.iter().any(|file| file.1 == FileKind::Cuda) {
+    let toolkit = match has_opencl(&files) || files.iter().any(|file| file.1 == FileKind::Cuda) {
         _ if arch.is_amd() => None,
         true => Some(Toolkit::find_or_install(cuda_path, network(flags.offline))?),
         // A C++ source may use the runtime API, and an object may hold kernels.
@@ -99,6 +102,7 @@ pub(crate) fn plan(task: &Task, is_repeated: bool) -> Result<Plan> {
         match kind {
             FileKind::Binary => return Input::Binary(path.clone()),
             FileKind::Cpp => options.preprocess.system_dirs.extend(include_dirs.iter().cloned()),
+            FileKind::OpenCl => read_as_opencl(&mut options, flags, arch),
             FileKind::Cuda if arch.is_amd() => {
                 options.cuda = Some(cumbia_db::Cuda { gpus: vec![arch], include_dirs: vec![AMD_INCLUDE_DIR.into()] });
                 options.lone_view = Some(Target::Gpu(arch));
@@ -124,11 +128,24 @@ pub(crate) fn plan(task: &Task, is_repeated: bool) -> Result<Plan> {
     })
 }
 
+fn has_opencl(files: &[(&PathBuf, FileKind)]) -> bool {
+    files.iter().any(|file| file.1 == FileKind::OpenCl)
+}
+
+/// OpenCL has only the device's view, and no system headers. Its prelude is C++ of the default standard.
+pub(crate) fn read_as_opencl(options: &mut cumbia_db::Options, flags: &Flags, arch: GpuArch) {
+    options.preprocess.dialect = Dialect { opencl: Some(flags.cl_std.unwrap_or(200)), ..Dialect::default() };
+    options.cuda = Some(cumbia_db::Cuda { gpus: vec![arch], include_dirs: Vec::new() });
+    options.lone_view = Some(Target::Gpu(arch));
+    options.host_include_dirs.clear();
+}
+
 fn file_kind(path: &Path, language: Option<Language>) -> Result<FileKind> {
     let is_versioned_library = path.file_name().is_some_and(|name| name.to_string_lossy().contains(".so."));
     Ok(match (path.extension().and_then(|extension| extension.to_str()), language) {
         (Some("o" | "a" | "so"), _) => FileKind::Binary,
         (_, Some(Language::Cu)) | (Some("cu" | "cuh"), None) => FileKind::Cuda,
+        (_, Some(Language::Cl)) | (Some("cl"), None) => FileKind::OpenCl,
         (_, Some(Language::Cpp)) | (Some("cpp" | "cc" | "cxx" | "C"), None) => FileKind::Cpp,
         _ if is_versioned_library => FileKind::Binary,
         _ => bail!(usage!("cannot tell the language of {}: name it .cu or .cpp, or pass -x cu", path.display())),
@@ -153,11 +170,13 @@ fn product(
 ) -> Result<Option<(Product, &'static str)>> {
     let emit = match (emit, arch.is_amd()) {
         (None, true) => Some(Emit::CodeObject),
+        (None, false) if has_opencl(files) => Some(Emit::Ptx),
         (Some(Emit::Ptx | Emit::Cubin | Emit::Fatbin), true) => bail!(usage!("{arch} has no PTX, cubin or fatbin")),
         (Some(Emit::CodeObject), false) => bail!(usage!("a code object is for an AMD GPU, such as -arch=gfx942")),
         _ => emit,
     };
     ensure!(!arch.is_amd() || view != Some(View::Host), usage!("there is no host view for {arch}"));
+    ensure!(!has_opencl(files) || view != Some(View::Host), usage!("OpenCL has no host view"));
     let Some(emit) = emit else { return Ok(is_object.then_some((Product::Object, "o"))) };
     let host_only = files.iter().find(|file| file.1 == FileKind::Cpp);
     let is_device_form = !matches!(emit, Emit::Preprocessed | Emit::LlvmIr);

@@ -228,7 +228,9 @@ impl Checker {
         let attribute = written_attributes(syntax).find(|attribute| attribute.name.as_str() == "visibility");
         if let (Some(attribute), Some(Visibility::Hidden)) = (attribute, attrs.visibility) {
             let message = format!("'hidden' visibility on {what} with incompatible language attribute will be ignored");
-            self.advise(Diagnostic::warning("cuda-hidden-visibility", message, attribute.loc));
+            // An OpenCL kernel has no host stub for the attribute to apply to.
+            let code = if self.options.opencl.is_some() { "ignored-attributes" } else { "cuda-hidden-visibility" };
+            self.advise(Diagnostic::warning(code, message, attribute.loc));
         }
     }
 

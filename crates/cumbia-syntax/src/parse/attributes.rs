@@ -64,7 +64,8 @@ impl Parser<'_> {
             };
             let mut args = Vec::new();
             match (self.kind(), scope) {
-                (LParen, Some("gnu")) => args = self.arguments()?,
+                // This one takes a type, and is only a hint.
+                (LParen, Some("gnu")) if name != "vec_type_hint" => args = self.arguments()?,
                 // They may be any tokens, and none changes what a program means.
                 (LParen, _) => self.at.index = self.tokens.after_group(self.at.index),
                 _ => {}

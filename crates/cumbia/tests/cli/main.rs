@@ -1,9 +1,13 @@
 //! Runs the `cumbia` binary as a user would, on the real toolkit's headers and the simulator.
 
+mod abi;
 mod cases;
+mod amdgpu;
+mod cc1;
 mod commands;
 mod errors;
 mod language;
+mod opencl;
 mod programs;
 mod ptx;
 mod watch;
