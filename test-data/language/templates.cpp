@@ -44,6 +44,11 @@ static_assert(same<Value<'a'>::Type, char>);
 template <class T> auto describe(T value) { if constexpr (sizeof(T) > 4) return value.first; else return value; }
 namespace space { template <class> struct Tag {}; template <class T> struct Self : space::Tag<space::Self<T>> {}; struct Found {}; }
 namespace space::inner { struct Before : space::Found {}; namespace space {} }
+struct Log { enum { value = 2 }; }; enum { shift = Log::value, is_signed = same<decltype(shift - 1), int> };
+template <class T> struct Same { using Type = T; };
+template <class T> constexpr int both(List<T>, List<T>) { return 1; }
+template <class T> constexpr int both(List<T>, typename Same<List<T>>::Type) { return 2; }
+static_assert(is_signed && both(List<int>(), List<int>()) == 1);
 class Secret { int value = 4; template <class T> friend int peek(T); template <class> friend struct Spy; };
 template <class T> int peek(T secret) { return secret.value; }
 template <class> struct Spy { static int get() { return Secret().value; } };

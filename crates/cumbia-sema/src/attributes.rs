@@ -32,10 +32,15 @@ impl Checker {
                             .ok_or_else(|| error!(self, attribute.loc, "visibility", "unknown visibility '{word}'"))?,
                     );
                 }
+                "init_priority" | "constructor" | "destructor" => {
+                    let priority = self.integer_arguments(attribute)?.first().map(|&priority| u16::try_from(priority));
+                    attrs.priority = priority
+                        .transpose()
+                        .map_err(|_| error!(self, attribute.loc, "attribute", "a priority can be at most 65535"))?;
+                }
                 "section" => attrs.section = strings(attribute).next(),
                 "abi_tag" => attrs.abi_tags.extend(strings(attribute)),
-                name
-                @ ("alias" | "ifunc" | "init_priority" | "cluster_dims" | "block_size" | "maxnreg" | "weakref")
+                name @ ("alias" | "ifunc" | "cluster_dims" | "block_size" | "maxnreg" | "weakref")
                     if !self.is_system(attribute.loc) =>
                 {
                     return Err(self.unsupported(attribute.loc, &format!("the `{name}` attribute is")));

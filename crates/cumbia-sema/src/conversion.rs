@@ -38,7 +38,7 @@ pub(crate) enum ListTarget {
 }
 
 /// Which constructors and conversion functions may take part.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum User {
     None,
     Implicit,
@@ -91,7 +91,7 @@ impl Checker {
                     let sequence = self.user_sequence(Ok(*candidate), referent)?;
                     (sequence, sequence.steps.reference.is_some_and(|reference| reference.binds_rvalue))
                 }
-                Bound::ToTemporary => (self.implicit_conversion(arg, referent, user)?, true),
+                Bound::ToTemporary => (self.implicit_conversion(arg, referent, user.min(User::Implicit))?, true),
             };
             sequence.steps.reference = Some(self.reference_binding(to, binds_rvalue));
             return Some(sequence);
@@ -205,6 +205,7 @@ impl Checker {
             let result = self.typed(ExprKind::CaughtException, self.signature(function).result, arg.loc);
             let steps = match wanted {
                 Yield::Value => self.implicit_conversion(&result, to, User::None).map(|sequence| sequence.steps),
+                _ if self[function].is(FunctionFlags::EXPLICIT) && !result.is_glvalue() => None,
                 _ if self.is_reference_compatible(to, result.ty) => {
                     let reference = Some(self.reference_binding(target, !result.is_lvalue()));
                     Some(Steps { reference, ..self.binding_steps(result.ty, to) })

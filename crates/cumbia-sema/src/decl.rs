@@ -328,7 +328,10 @@ impl Checker {
             (Operator::Delete, Type::VOID, vec![void_pointer]),
             (Operator::DeleteArray, Type::VOID, vec![void_pointer]),
         ];
-        for (operator, result, params) in allocation {
+        let sized = [Operator::Delete, Operator::DeleteArray]
+            .map(|operator| (operator, Type::VOID, vec![void_pointer, Type::SIZE]));
+        let sized = (self.standard() >= Standard::Cxx14).then_some(sized);
+        for (operator, result, params) in allocation.into_iter().chain(sized.into_iter().flatten()) {
             let name = DeclName::Operator(operator);
             let function =
                 self.synthesize_function(name, global, Signature::plain(result, &params), FunctionFlags::SYSTEM, loc);

@@ -8,10 +8,12 @@ mod cast;
 mod conditional;
 mod constant;
 mod lambda;
+pub(crate) mod location;
 mod member;
 mod name;
 mod operator;
 mod query;
+mod saved;
 mod traits;
 mod vector;
 

@@ -54,6 +54,7 @@ use rustc_hash::FxHashMap;
 pub use crate::cuda::{Reference, Usage};
 pub use crate::eval::NotConstant;
 pub use crate::expr::Vector;
+pub use crate::expr::location::Locator;
 pub use crate::layout::{ClassLayout, PrimaryBase};
 pub use crate::mangle::Structor;
 pub use crate::model::*;
@@ -127,6 +128,7 @@ pub struct Checker {
     evaluator: eval::Evaluator,
     symbols: mangle::Symbols,
     names: structural::Names,
+    locations: expr::location::Locations,
     member_sides: cuda::MemberSides,
 }
 
@@ -154,6 +156,7 @@ impl Checker {
             evaluator: eval::Evaluator::default(),
             symbols: mangle::Symbols::default(),
             names: structural::Names::default(),
+            locations: expr::location::Locations::default(),
             member_sides: cuda::MemberSides::default(),
             skeleton,
         };

@@ -115,6 +115,23 @@ impl Checker {
         start.map_or(method, |start| hierarchy.final_overrider(self, start, method).1)
     }
 
+    /// The entries by which virtual bases can reach `function`. A base that shares its class's address needs none in
+    /// that class's own table, but may lie elsewhere in a derived class, whose unit expects this one to have the thunk.
+    pub fn virtual_thunks(&mut self, function: FunctionId) -> Vec<TableFunction> {
+        let Some(class) = self[function].class() else { return Vec::new() };
+        let (hierarchy, mut thunks) = (Hierarchy::complete(self, class), Vec::new());
+        for (index, node) in hierarchy.nodes.iter().enumerate().filter(|(_, node)| node.root != 0) {
+            for &slot in self.slots(node.class).iter() {
+                if self.same_slot(function, slot.function) && self.declared_overrider(node.class, function).is_some() {
+                    let this = hierarchy.virtual_adjustment(self, index, function);
+                    let result = self.result_adjustment(function, slot.function);
+                    thunks.push(TableFunction { function, is_deleting: slot.is_deleting, this, result });
+                }
+            }
+        }
+        thunks
+    }
+
     pub fn virtual_table(&mut self, class: ClassId) -> Arc<VirtualTable> {
         if let Some(table) = self.layouts.tables.tables.get(&class) {
             return table.clone();
@@ -433,12 +450,18 @@ impl Hierarchy {
         let this = if from.offset == to.offset || from.root == to.root {
             Adjustment { fixed: to.offset as i64 - from.offset as i64, from_table: None }
         } else {
-            let prefix = self.prefix(checker, from.root, true);
-            let from_table = Some(prefix_offset(virtual_call_position(checker, &prefix, function)));
-            Adjustment { fixed: self.nodes[from.root].offset as i64 - from.offset as i64, from_table }
+            self.virtual_adjustment(checker, declarer, function)
         };
         let result = checker.result_adjustment(function, slot.function);
         TableEntry::Function(TableFunction { function, is_deleting: slot.is_deleting, this, result })
+    }
+
+    /// From a subobject in a virtual base to the overrider of `function`, wherever that is.
+    fn virtual_adjustment(&self, checker: &mut Checker, node: usize, function: FunctionId) -> Adjustment {
+        let from = &self.nodes[node];
+        let prefix = self.prefix(checker, from.root, true);
+        let from_table = Some(prefix_offset(virtual_call_position(checker, &prefix, function)));
+        Adjustment { fixed: self.nodes[from.root].offset as i64 - from.offset as i64, from_table }
     }
 
     /// Appends this class's part of a VTT, and returns where each node's pointer went.

@@ -122,8 +122,10 @@ impl Checker {
     fn enumerator_value(&mut self, written: &ast::Expr, fixed: Option<Type>) -> Checked<(i128, Type)> {
         let value = self.as_constant(|checker| checker.expr(written))?;
         let Some(ty) = fixed else {
-            let ty = if self.is_integer_like(value.ty) { self.underlying_type(value.ty) } else { Type::LONG };
+            // As in g++, another enumeration's value is promoted rather than given its underlying type.
+            let own = Some(value.ty.unqualified()).filter(|ty| ty.is_integral());
             let value = self.integer_operand(value)?;
+            let ty = own.unwrap_or(value.ty);
             return Ok((self.constant_int(&value)?, ty));
         };
         match self.converted_constant(value, ty)? {

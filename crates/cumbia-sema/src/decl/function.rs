@@ -210,7 +210,7 @@ impl Checker {
                 },
             };
             checker.check_cuda_function(syntax, &mut function);
-            Ok(function)
+            checker.validate_function(&function, syntax).map(|()| function)
         })
     }
 
@@ -499,9 +499,11 @@ impl Checker {
             error!(self, loc, "argument-count", "too few arguments for `{}`", self.function_name(function))
         })?;
         let env = Env { is_unevaluated: self.env.is_unevaluated, ..env.complete() };
-        self.with_env(env, |checker| {
-            let value = checker.force_expr(&default).and_then(|default| checker.expr(default))?;
-            checker.convert(value, params[index])
+        self.at_call_site(loc, |checker| {
+            checker.with_env(env, |checker| {
+                let value = checker.force_expr(&default).and_then(|default| checker.expr(default))?;
+                checker.convert(value, params[index])
+            })
         })
     }
 

@@ -54,8 +54,12 @@ impl Checker {
         let class = self.as_class(self.innermost_element(element));
         let is_plain =
             class.is_none_or(|class| self.has_trivial_default_constructor(class) && self.destructor(class).is_none());
-        if !is_plain || self.align_of(element) > 16 || !matches!(syntax.init_declarator().init, ast::Initializer::None)
-        {
+        let (_, args) = self.initializer_args(&syntax.init_declarator().init)?;
+        let is_zeroed = args
+            .first()
+            .and_then(Expr::as_list)
+            .is_some_and(|values| values.iter().all(Expr::is_null_pointer_constant));
+        if !is_plain || self.align_of(element) > 16 || !(args.is_empty() || (is_zeroed && element.is_arithmetic())) {
             return Err(self.unsupported(loc, "initializing or over-aligning an array whose length is not constant is"));
         }
         let builtin = |name, args, ty| Expr::prvalue(ExprKind::Builtin { name: Symbol::intern(name), args }, ty, loc);
@@ -66,8 +70,11 @@ impl Checker {
         let [bytes, saved] = [size, mark].map(|variable| self.rvalue(self.variable_expr(variable, loc)));
         self[mark].state.cleanup = Some(Arc::new(builtin("__builtin_stack_restore", vec![saved?], Type::VOID)));
         let array = self.array_of(element, None);
-        let address = builtin("__builtin_alloca", vec![bytes?], memory)
-            .converted(Conversion::Reinterpret, self.pointer_to(array));
+        let mut address = builtin("__builtin_alloca", vec![bytes.clone()?], memory);
+        if is_zeroed {
+            address = builtin("__builtin_memset", vec![address, Expr::int(0, Type::INT, loc), bytes?], memory);
+        }
+        let address = address.converted(Conversion::Reinterpret, self.pointer_to(array));
         let reference = self.lvalue_ref_to(array);
         let variable = self.declare_hidden(reference, self.deref(address))?;
         let name = declared_identifier(syntax.declarator()).ok_or(Failed)?;

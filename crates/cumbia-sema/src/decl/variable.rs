@@ -313,7 +313,7 @@ impl Checker {
                 let initializer = checker.check_initializer(variable, &syntax.init_declarator().init);
                 checker.finish_initializer(variable, initializer)
             });
-            if checked.is_err() {
+            if checked.is_err() || checker.has_reported_errors() {
                 checker[variable].state.initializer = Lazy::Failed;
             }
         });

@@ -146,8 +146,19 @@ impl Checker {
         let operator = if is_array { Operator::DeleteArray } else { Operator::Delete };
         let functions = self.memory_functions(class, operator);
         let mut forms = vec![vec![], vec![Type::SIZE]];
+        // As in g++, a global function is given the size wherever that is known.
+        let knows_size = !ty.is_void()
+            && (!is_array
+                || self.as_class(self.innermost_element(ty)).is_some_and(|class| self.destructor(class).is_some()));
+        if knows_size
+            && !self.target().is_device()
+            && functions.iter().all(|binding| matches!(binding.owner, Owner::Namespace(_)))
+        {
+            forms.reverse();
+        }
         if let Some(alignment) = self.alignment_type(ty) {
-            forms.splice(0..0, [vec![alignment], vec![Type::SIZE, alignment]]);
+            let aligned: Vec<_> = forms.iter().map(|form| [&form[..], &[alignment]].concat()).collect();
+            forms.splice(0..0, aligned);
         }
         let chosen = forms.iter().find_map(|form| {
             functions.iter().find_map(|binding| match binding.entity {

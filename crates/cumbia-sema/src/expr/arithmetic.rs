@@ -74,6 +74,9 @@ impl Checker {
         }
         let (left, right) = (self.rvalue(left)?, self.rvalue(right)?);
         let compares = matches!(op, Eq | Ne | Lt | Gt | Le | Ge | Spaceship);
+        if self.is_by_parts(op, left.ty, right.ty) {
+            return self.complex_by_parts(op, left, right, loc);
+        }
         let common = match (self.pointee(left.ty), self.pointee(right.ty)) {
             _ if compares && left.ty == right.ty && self.as_enum(left.ty).is_some() => Some(left.ty),
             _ if let Some([left_type, right_type]) = self.operand_conversions(op, &left, &right) => {
@@ -101,6 +104,24 @@ impl Checker {
         let Some(common) = common else { return Err(self.invalid_operands(op.spelling(), &[left, right], loc)) };
         let (left, right) = (self.convert(left, common)?, self.convert(right, common)?);
         self.apply(op, left, right, if compares { Type::BOOL } else { Type::LONG }, loc)
+    }
+
+    /// Making the real operand complex would turn an infinity times its zero part into a NaN.
+    fn is_by_parts(&self, op: BinaryOp, left: Type, right: Type) -> bool {
+        let scales = |complex: Type, real: Type| matches!(self[complex], TypeKind::Complex(_)) && real.is_arithmetic();
+        (matches!(op, BinaryOp::Mul | BinaryOp::Div) && scales(left, right))
+            || (op == BinaryOp::Mul && scales(right, left))
+    }
+
+    fn complex_by_parts(&mut self, op: BinaryOp, left: Expr, right: Expr, loc: Loc) -> Checked<Expr> {
+        let (ty, mut saved) = (self.common_arithmetic_type(left.ty, right.ty), super::saved::Saved::default());
+        let (complex, real) = if right.ty.is_arithmetic() { (left, right) } else { (right, left) };
+        let (complex, real) = (self.convert(complex, ty)?, self.save(&mut saved, real)?);
+        let complex = self.save(&mut saved, complex)?;
+        let parts = [UnaryOp::Real, UnaryOp::Imag].map(|part| {
+            self.builtin_unary(part, complex.clone(), loc).and_then(|part| self.binary(op, part, real.clone(), loc))
+        });
+        Ok(saved.finish(Expr::prvalue(ExprKind::Record(parts.into_iter().collect::<Checked<_>>()?), ty, loc)))
     }
 
     fn apply(&mut self, op: BinaryOp, left: Expr, right: Expr, ty: Type, loc: Loc) -> Checked<Expr> {
@@ -172,6 +193,9 @@ impl Checker {
         self.require_modifiable(&target)?;
         self.check_initialized(&target, true);
         let (ty, value) = (target.ty, self.rvalue(value)?);
+        if self.is_by_parts(op, ty, value.ty) {
+            return self.expanded_update(op, target, value, loc);
+        }
         let [operation, value_type] = match self.operand_conversions(op, &target, &value) {
             Some(types) if self.as_enum(ty).is_none() => types,
             _ if self.pointee(ty).is_some()

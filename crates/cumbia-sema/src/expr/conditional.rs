@@ -14,18 +14,11 @@ impl Checker {
         let condition = self.typed_expr(condition)?;
         let Some(then) = then else {
             // GNU's `a ?: b` evaluates `a` once.
-            let ty = self.decayed(condition.ty);
-            let saved = self.convert(condition, ty)?;
-            let saved = self.new_local(None, ty, Some(saved), loc);
-            let (value, otherwise) = (self.variable_expr(saved, loc), self.typed_expr(otherwise)?);
+            let mut saved = super::saved::Saved::default();
+            let (value, otherwise) = (self.save(&mut saved, condition)?, self.typed_expr(otherwise)?);
             let chosen = self.conditional(value.clone(), value, otherwise, loc)?;
             let ty = self.decayed(chosen.ty);
-            let chosen = Box::new(self.convert(chosen, ty)?);
-            return Ok(Expr::prvalue(
-                ExprKind::Statements(vec![Stmt { kind: StmtKind::Declare(saved), loc }], Some(chosen)),
-                ty,
-                loc,
-            ));
+            return self.convert(chosen, ty).map(|chosen| saved.finish(chosen));
         };
         let (then, otherwise) = (self.typed_expr(then)?, self.typed_expr(otherwise)?);
         self.conditional(condition, then, otherwise, loc)

@@ -86,7 +86,7 @@ impl Checker {
         if self.as_vector(left.ty).or(self.as_vector(right.ty)).is_some() && is_lanewise(&left) && is_lanewise(&right) {
             return match operator {
                 Operator::Subscript => self.vector_lane(left, right, loc),
-                Operator::CompoundAssign(op) => self.vector_update(op, left, right, loc),
+                Operator::CompoundAssign(op) => self.expanded_update(op, left, right, loc),
                 Operator::Binary(op) if op != BinaryOp::Comma => self.vector_binary(op, left, right, loc),
                 _ => builtin(self, left, right),
             };

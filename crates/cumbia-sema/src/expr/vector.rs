@@ -3,6 +3,7 @@
 //! A vector is an instance of a built-in class template, with one array member. So it is copied, initialized and laid
 //! out as any aggregate is. Its operators are expanded here lane by lane, and LLVM puts the lanes together again.
 
+use super::saved::Saved;
 use crate::init::InitKind;
 use crate::lookup::ident;
 use crate::prelude::*;
@@ -15,21 +16,6 @@ pub struct Vector {
     pub lanes: u64,
     /// It has OpenCL's swizzles and conversions.
     pub is_extended: bool,
-}
-
-/// Variables that hold operands, so that each is evaluated once however many lanes read it.
-#[derive(Default)]
-struct Saved(Vec<Stmt>);
-
-impl Saved {
-    fn finish(self, value: Expr) -> Expr {
-        let (ty, loc) = (value.ty, value.loc);
-        if self.0.is_empty() {
-            value
-        } else {
-            Expr::prvalue(ExprKind::Statements(self.0, Some(Box::new(value))), ty, loc)
-        }
-    }
 }
 
 impl Checker {
@@ -89,16 +75,6 @@ impl Checker {
         }
     }
 
-    fn save(&mut self, saved: &mut Saved, operand: Expr) -> Checked<Expr> {
-        if matches!(operand.kind, ExprKind::Variable(_) | ExprKind::Constant(_)) {
-            return Ok(operand);
-        }
-        let (loc, ty) = (operand.loc, self.type_with_category(&operand));
-        let variable = self.new_local(None, ty, Some(operand), loc);
-        saved.0.push(Stmt { kind: StmtKind::Declare(variable), loc });
-        Ok(self.variable_expr(variable, loc))
-    }
-
     fn vector_of(
         &mut self,
         ty: Type,
@@ -135,12 +111,12 @@ impl Checker {
         let step = if matches!(op, PreIncrement | PostIncrement) { BinaryOp::Add } else { BinaryOp::Sub };
         let value = match op {
             Not => return self.vector_binary(BinaryOp::Eq, operand, Expr::int(0, Type::INT, loc), loc),
-            PreIncrement | PreDecrement => return self.vector_update(step, operand, one, loc),
+            PreIncrement | PreDecrement => return self.expanded_update(step, operand, one, loc),
             PostIncrement | PostDecrement => {
                 let target = self.save(&mut saved, operand)?;
                 let old = self.convert(target.clone(), ty.unqualified())?;
                 let old = self.save(&mut saved, old)?;
-                let update = self.vector_update(step, target, one, loc)?;
+                let update = self.expanded_update(step, target, one, loc)?;
                 let old = self.convert(old, ty.unqualified())?;
                 self.after(update, old)?
             }
@@ -191,15 +167,6 @@ impl Checker {
             if is_test { checker.unary(UnaryOp::Minus, lane, loc) } else { Ok(lane) }
         })?;
         Ok(saved.finish(value))
-    }
-
-    pub(super) fn vector_update(&mut self, op: BinaryOp, target: Expr, value: Expr, loc: Loc) -> Checked<Expr> {
-        let mut saved = Saved::default();
-        let target = self.save(&mut saved, target)?;
-        let value = self.vector_binary(op, target.clone(), value, loc)?;
-        let assigned = self.assignment(None, target, value, loc)?;
-        let address = self.address_of(assigned);
-        Ok(self.deref(saved.finish(address)))
     }
 
     /// `mask ? then : otherwise`, lane by lane. OpenCL looks only at each lane's top bit.

@@ -107,7 +107,7 @@ impl Checker {
         }
     }
 
-    fn deduces_nothing(&self, ty: Type) -> bool {
+    pub(super) fn deduces_nothing(&self, ty: Type) -> bool {
         match self[ty] {
             TypeKind::Member { .. } | TypeKind::Decltype(_) => true,
             TypeKind::Specialization { template: Arg::Template(template), .. } => {

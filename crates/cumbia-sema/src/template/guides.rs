@@ -51,7 +51,11 @@ impl Checker {
         if elements.is_some_and(|elements| !elements.is_empty()) {
             let takes_list = |&&constructor: &&FunctionId| self.is_list_constructor(constructor);
             let list_constructors: Vec<_> = constructors.iter().filter(takes_list).copied().collect();
-            deduced = self.best_guide(template, &list_constructors, &[], args, kind, loc);
+            let mut guides = self[template].state.guides.clone();
+            guides.retain(|&guide| {
+                self.function_or_pattern(Entity::Template(guide)).is_some_and(|guide| self.is_list_constructor(guide))
+            });
+            deduced = self.best_guide(template, &list_constructors, &guides, args, kind, loc);
         }
         let guides = self[template].state.guides.clone();
         let kind = if elements.is_some() { InitKind::Direct } else { kind };

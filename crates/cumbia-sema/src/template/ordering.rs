@@ -101,7 +101,7 @@ impl Checker {
         if self.deduce_params(&patterns, &types, &mut deduction) {
             return true;
         }
-        // A context that deduces nothing may still come out the same once the rest is substituted into it.
+        // A context that deduces nothing must not come out different once the rest is substituted into it.
         let mut deduction = Deduction::new(deduction.slots.len());
         if !self.deduce_params(&patterns, &types, &mut deduction) {
             return false;
@@ -118,7 +118,8 @@ impl Checker {
         let triples = substituted.iter().zip(&types[skipped..]).zip(&patterns[skipped..]);
         substituted.len() + skipped >= types.len()
             && triples.into_iter().all(|((&own, &ty), &pattern)| {
-                !self.is_dependent(pattern) || self.non_reference(own).unqualified() == ty
+                let own = self.non_reference(own).unqualified();
+                !self.is_dependent(pattern) || own == ty || self.deduces_nothing(own)
             })
     }
 
