@@ -45,8 +45,8 @@ use crate::timings::Timings;
 
 /// Optimising deeply nested code recurses deeply.
 const STACK_SIZE: usize = 64 << 20;
-/// An edit to a function that two kernels call should find a ptxas waiting for each.
-const WAITING_ASSEMBLERS: usize = 2;
+/// An edit to a kernel template should find a ptxas waiting for each of a few instances.
+const WAITING_ASSEMBLERS: usize = 4;
 
 pub struct Plan {
     pub inputs: Vec<Input>,

@@ -62,24 +62,20 @@ impl Context<'_> {
             return None;
         }
         let is_implicit = source.is(FunctionFlags::IMPLICIT);
-        let name = match source.name {
-            DeclName::Ident(name) if self.is_device || crate::host_math::is_provided(name.as_str()) => name.as_str(),
-            DeclName::Operator(Operator::New | Operator::NewArray) if self.is_device => {
-                return self.undefined(function, "malloc");
+        let (name, is_operator) = match source.name {
+            DeclName::Ident(name) if self.is_device || crate::host_math::is_provided(name.as_str()) => {
+                (name.as_str(), false)
             }
-            DeclName::Operator(Operator::Delete | Operator::DeleteArray) if self.is_device => {
-                return self.undefined(function, "free");
-            }
+            DeclName::Operator(Operator::New | Operator::NewArray) if self.is_device => ("malloc", true),
+            DeclName::Operator(Operator::Delete | Operator::DeleteArray) if self.is_device => ("free", true),
             _ => return None,
         };
-        let is_declared_for_device = is_implicit || source.attrs.has(AttrFlags::DEVICE | AttrFlags::DEVICE_BUILTIN);
-        is_declared_for_device.then(|| self.undefined(function, name))?
-    }
-
-    /// glibc's `extern inline` bodies are written for the host, so they do not count.
-    fn undefined(&mut self, function: FunctionId, name: &'static str) -> Option<&'static str> {
-        let attrs = self.checker.decl_attrs(Decl::Function(function));
-        (!attrs.is_defined || attrs.attrs.has(AttrFlags::GNU_INLINE)).then_some(name)
+        // These take in the redeclarations that no lookup has reached, such as the toolkit's of glibc's functions.
+        let merged = self.checker.decl_attrs(Decl::Function(function));
+        let is_for_device =
+            is_operator || is_implicit || merged.attrs.has(AttrFlags::DEVICE | AttrFlags::DEVICE_BUILTIN);
+        // glibc's `extern inline` bodies are written for the host, so they do not count.
+        (is_for_device && (!merged.is_defined || merged.attrs.has(AttrFlags::GNU_INLINE))).then_some(name)
     }
 }
 

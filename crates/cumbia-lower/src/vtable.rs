@@ -45,6 +45,9 @@ impl Context<'_> {
                 self.table_function(entry);
             }
         }
+        for entry in self.checker.virtual_thunks(function) {
+            self.table_function(&entry);
+        }
     }
 
     /// What the vtable pointer at `offset` in a complete object of `class` points to.

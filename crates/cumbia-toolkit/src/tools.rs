@@ -79,7 +79,9 @@ impl Toolkit {
     pub fn assembler(&self, architecture: &str, options: &[String]) -> Result<Assembler> {
         let program = self.tool("ptxas");
         let mut command = Command::new(&program);
-        command.args(["-m64", &format!("-arch=sm_{architecture}"), INPUT, "-o", "/dev/stdout"]).args(options);
+        command.args(["-m64", &format!("-arch=sm_{architecture}"), INPUT, "-o", "/dev/stdout"]);
+        // This spreads a module's kernels over the cores, and leaves their code as it is.
+        command.arg("-split-compile=0").args(options);
         let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
         Ok(Assembler(Some(child.with_context(|| format!("cannot run {}", program.display()))?)))
     }

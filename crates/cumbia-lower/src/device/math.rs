@@ -14,10 +14,8 @@ const ROUNDED: &str = "dadd ddiv dmul double2float double2int double2ll double2u
     fdiv float2int float2ll float2uint float2ull fma fmaf fmaf_ieee fmul frcp fsqrt fsub int2float ll2double ll2float \
     uint2float ull2double ull2float";
 
-const OTHERS: &str = "abs brev brevll byte_perm clz clzll double2hiint double2loint double_as_longlong ffs ffsll \
-    float_as_int float_as_uint frsqrt_rn hadd hiloint2double int2double_rn int_as_float llabs llmax llmin \
-    longlong_as_double max min mul24 mul64hi mulhi popc popcll rhadd sad saturatef uhadd uint2double_rn uint_as_float \
-    ullmax ullmin umax umin umul24 umul64hi umulhi urhadd usad";
+const OTHERS: &str = "byte_perm double2hiint double2loint frsqrt_rn hadd hiloint2double int2double_rn llabs mul24 \
+    mul64hi mulhi rhadd sad saturatef uhadd uint2double_rn umul24 umul64hi umulhi urhadd usad";
 
 /// With leading underscores, or under `--use_fast_math`, these are libdevice's `fast_` forms.
 const APPROXIMATE: &str = "cosf exp10f expf fdividef log10f log2f logf powf sincosf sinf tanf tanhf";
@@ -36,9 +34,32 @@ fn is_in_libdevice(name: &str) -> bool {
 }
 
 impl Lowering<'_, '_> {
+    /// The common functions that are one instruction. Most kernels call no others, and are spared loading libdevice.
+    fn instruction(&mut self, name: &str, arguments: &[Value], result: &ir::Type) -> Option<Value> {
+        let intrinsic = match name {
+            "min" | "llmin" => "smin",
+            "max" | "llmax" => "smax",
+            "umin" | "ullmin" => "umin",
+            "umax" | "ullmax" => "umax",
+            "fma" | "fmaf" => "fma",
+            "fmin" | "fminf" => "minimumnum",
+            "fmax" | "fmaxf" => "maximumnum",
+            "brev" | "brevll" => "bitreverse",
+            "popc" | "popcll" => return self.bit_builtin("popcount", arguments, result),
+            "abs" | "llabs" | "clz" | "clzll" | "ffs" | "ffsll" => return self.bit_builtin(name, arguments, result),
+            "float_as_int" | "float_as_uint" | "int_as_float" | "uint_as_float" | "double_as_longlong"
+            | "longlong_as_double" => return arguments.first().copied(),
+            _ => return None,
+        };
+        Some(self.overloaded(intrinsic, arguments))
+    }
+
     pub(super) fn device_math(&mut self, full_name: &str, arguments: &[Value], result: &ir::Type) -> Option<Value> {
         let name = full_name.trim_start_matches('_');
         if let Some(value) = self.float_builtin(name, arguments, result) {
+            return Some(value);
+        }
+        if let Some(value) = self.instruction(name, arguments, result) {
             return Some(value);
         }
         if is_listed(APPROXIMATE, name) && (name != full_name || self.cx.options.fast_math) {
