@@ -60,6 +60,9 @@ impl Lowering<'_, '_> {
         ty: Type,
         destination: Option<Place>,
     ) -> Option<Value> {
+        if full_name == "__nv_tex_surf_handler" && self.cx.is_device && !self.cx.is_amd() {
+            return self.texture_function(args, values);
+        }
         if self.cx.is_device {
             let name = full_name.strip_prefix("__builtin_").unwrap_or(full_name);
             return self.device_function(name, values, self.cx.scalar_type(ty));
@@ -84,6 +87,7 @@ impl Lowering<'_, '_> {
             "is_constant_evaluated" => self.b.zero(ty),
             "constant_p" => self.b.int(ty, matches!(args.first()?.kind, ExprKind::Constant(_)).into()),
             "assume" => self.nothing(),
+            "coro_frame" | "coro_size" | "coro_await" => self.coroutine_builtin(name, args)?,
             "object_size" | "dynamic_object_size" => {
                 let kind = self.scalar(args.get(1)?);
                 self.b.int(ty, if self.b.as_int(kind)? < 2 { -1 } else { 0 })

@@ -1,11 +1,13 @@
 //! What the toolkit declares for the device and leaves to the compiler: built-in variables, and functions with no body.
 //!
-//! FIXME: textures and surfaces, `wmma`, and the atomics on `float2`, `float4` and 128 bits are reported as unsupported.
+//! FIXME: the atomics on `float2`, `float4` and 128 bits are reported as unsupported.
 
 mod amd;
 mod atomic;
 mod math;
+mod matrix;
 mod simd;
+mod texture;
 mod warp;
 
 use cumbia_ir::AddressSpace;
@@ -95,10 +97,31 @@ impl Lowering<'_, '_> {
                 .or_else(|| self.address_space_function(name, arguments))
                 .or_else(|| self.warp_function(name, arguments))
                 .or_else(|| self.device_atomic(name, arguments))
+                .or_else(|| self.matrix_function(name, arguments))
                 .or_else(|| self.simd_function(name, arguments))
                 .or_else(|| self.device_math(name, arguments, &result))?,
         };
         Some(if result == ir::Type::Void { self.nothing() } else { self.reinterpret(value, result, false) })
+    }
+
+    /// Inline PTX whose operands are numbered from its results on. `clobbers` is appended to the constraints.
+    fn instruction_with_results(
+        &mut self,
+        text: &str,
+        results: &[ir::Type],
+        inputs: &[Value],
+        clobbers: &str,
+    ) -> Vec<Value> {
+        let outputs = results.iter().map(|ty| format!("={}", register_class(ty)));
+        let operands = inputs.iter().map(|&input| register_class(&self.b.type_of(input)).to_owned());
+        let constraints = Vec::from_iter(outputs.chain(operands)).join(",") + clobbers;
+        let ty = match results {
+            [] => ir::Type::Void,
+            [only] => return vec![self.b.assembly(text, &constraints, true, only.clone(), inputs)],
+            several => ir::Type::tuple(several.iter().cloned()),
+        };
+        let value = self.b.assembly(text, &constraints, true, ty, inputs);
+        (0..results.len() as u32).map(|index| self.b.extract(value, index)).collect()
     }
 
     /// Reports that `name` needs a newer architecture, if it does.
@@ -117,6 +140,10 @@ impl Lowering<'_, '_> {
             ("__assert_fail", &[message, file, line, function]) => {
                 let character_size = self.b.i64(1);
                 self.call_runtime("__assertfail", ir::Type::Void, &[message, file, line, function, character_size])
+            }
+            ("__nv_isGridConstant_impl", [_]) => {
+                let text = "{ .reg .pred holds; isspacep.param holds, $1; selp.u32 $0, 1, 0, holds; }";
+                self.instruction_with_results(text, &[ir::Type::I32], arguments, "")[0]
             }
             ("__trap", []) => self.b.intrinsic("llvm.trap", ir::Type::Void, &[]),
             ("__brkpt", _) => self.b.intrinsic("llvm.debugtrap", ir::Type::Void, &[]),
@@ -189,6 +216,22 @@ impl Lowering<'_, '_> {
             }
         })
     }
+}
+
+/// The letter of the constraint for a register of this type.
+fn register_class(ty: &ir::Type) -> &'static str {
+    match ty {
+        ir::Type::F32 => "f",
+        ir::Type::F64 => "d",
+        ir::Type::Int(16) => "h",
+        ir::Type::Int(32) => "r",
+        _ => "l",
+    }
+}
+
+/// A vector of the operands with these numbers.
+fn braced(operands: std::ops::Range<u32>) -> String {
+    format!("{{{}}}", Vec::from_iter(operands.map(|number| format!("${number}"))).join(", "))
 }
 
 fn index_register(variable: &str) -> Option<Register> {

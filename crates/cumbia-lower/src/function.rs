@@ -29,6 +29,7 @@ pub(crate) struct Lowering<'a, 'c> {
     pub(crate) caught: Option<Value>,
     /// The variable whose initializer this is, and the temporaries that live as long.
     pub(crate) extending: Option<crate::variable::Extending>,
+    pub(crate) coroutine: Option<crate::coroutine::Running>,
 }
 
 impl Context<'_> {
@@ -164,6 +165,7 @@ impl<'a, 'c> Lowering<'a, 'c> {
             array_source: None,
             caught: None,
             extending: None,
+            coroutine: None,
         }
     }
 
@@ -224,6 +226,9 @@ impl<'a, 'c> Lowering<'a, 'c> {
         if !self.cx.is_device && !abi.signature.may_unwind {
             self.push_terminate();
         }
+        if let Some(coroutine) = &body.coroutine {
+            return self.start_coroutine(function, body, coroutine, arguments);
+        }
         let source = &self.cx.checker[function];
         let name = source.name;
         let is_main = name == DeclName::Ident(Symbol::intern("main"))
@@ -244,7 +249,7 @@ impl<'a, 'c> Lowering<'a, 'c> {
         });
     }
 
-    fn bind_parameter(&mut self, variable: VariableId, argument: Value) {
+    pub(crate) fn bind_parameter(&mut self, variable: VariableId, argument: Value) {
         let ty = self.cx.checker[variable].ty;
         let place = match self.cx.checker.referent(ty) {
             Some(referent) => self.place_at(argument, referent),

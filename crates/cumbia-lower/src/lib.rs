@@ -18,6 +18,7 @@ mod complex;
 mod constant;
 mod context;
 mod convert;
+mod coroutine;
 mod device;
 mod exception;
 mod function;

@@ -41,23 +41,9 @@ impl Lowering<'_, '_> {
         // LLVM 22 drops the scope of an atomic update on NVPTX, so a scoped one is spelled out.
         if scope != Scope::Device && !self.cx.is_amd() {
             let scope = if scope == Scope::Block { "cta" } else { "sys" };
-            let register = match ty {
-                ir::Type::F32 => "f",
-                ir::Type::F64 => "d",
-                ir::Type::I16 => "h",
-                ir::Type::I32 => "r",
-                _ => "l",
-            };
-            let (second, constraint) =
-                if op.is_none() { (", $3", format!(",{register}")) } else { ("", String::new()) };
+            let second = if op.is_none() { ", $3" } else { "" };
             let text = format!("atom.{scope}.{instruction}.{kind}{} $0, [$1], $2{second};", ty.bits());
-            return Some(self.b.assembly(
-                &text,
-                &format!("={register},l,{register}{constraint},~{{memory}}"),
-                true,
-                ty,
-                arguments,
-            ));
+            return self.instruction_with_results(&text, &[ty], arguments, ",~{memory}").pop();
         }
         Some(match op {
             Some(op) => self.atomic_update(op, pointer, operands[0], Ordering::Relaxed, scope),

@@ -1,6 +1,8 @@
 //! The PTX that kernels compile to.
 
-use expect_test::{Expect, expect};
+use std::collections::HashMap;
+
+use expect_test::{Expect, expect, expect_file};
 
 use crate::Project;
 
@@ -162,4 +164,47 @@ fn math_flags_choose_the_instructions() {
         let text = ptx(source, flags);
         assert!(instructions.iter().all(|instruction| text.contains(instruction)), "{flags}\n{text}");
     }
+}
+
+/// The instructions that start with one of `families`, which ptxas must accept. A register is shown as the constant
+/// that it holds, as `v` and a number if one of these instructions wrote it, and otherwise as `_`.
+fn instructions(file: &str, families: &[&str]) -> String {
+    let source = std::fs::read_to_string(crate::test_data("instructions").join(file)).unwrap();
+    Project::new(&[("a.cu", &source)]).cumbia("build -c a.cu -arch=sm_80").ok();
+    let (mut known, mut result, mut count) = (HashMap::<String, String>::new(), String::new(), 0);
+    let text = ptx(&source, "-arch=sm_80");
+    for statement in text.split([';', '\n']).map(str::trim) {
+        let words: Vec<_> = statement.split([' ', ',', '{', '}', '[', ']']).filter(|word| !word.is_empty()).collect();
+        match words[..] {
+            ["mov.b32" | "mov.b64", register, value] if !value.starts_with('%') => {
+                let float =
+                    value.strip_prefix("0f").and_then(|bits| u32::from_str_radix(bits, 16).ok()).map(f32::from_bits);
+                known.insert(register.to_owned(), float.map_or(value.to_owned(), |float| format!("{float:?}")));
+            }
+            [opcode, ref operands @ ..] if families.iter().any(|family| opcode.starts_with(family)) => {
+                let written = statement.split_once(' ').unwrap().1.split_once('}').unwrap().0.strip_prefix('{');
+                for register in written.iter().flat_map(|list| list.split(", ")) {
+                    known.insert(register.to_owned(), format!("v{count}"));
+                    count += 1;
+                }
+                let shown = operands
+                    .iter()
+                    .map(|&word| if word.starts_with('%') { known.get(word).map_or("_", |value| value) } else { word });
+                result += &format!("{opcode} {}\n", Vec::from_iter(shown).join(" "));
+            }
+            _ => {}
+        }
+    }
+    result
+}
+
+#[test]
+fn textures_and_surfaces() {
+    expect_file![crate::test_data("instructions/textures.txt")]
+        .assert_eq(&instructions("textures.cu", &["tex.", "tld4.", "suld.", "sust."]));
+}
+
+#[test]
+fn tensor_cores() {
+    expect_file![crate::test_data("instructions/matrices.txt")].assert_eq(&instructions("matrices.cu", &["wmma."]));
 }
