@@ -20,6 +20,8 @@ struct Meters { double value; operator double() const { return value; } };
 struct Flag { explicit operator bool() const { return true; } };
 struct Strict { explicit operator int() const; };
 static_assert(__is_constructible(int, Strict) && !__is_constructible(const int&, Strict));
+struct Source { explicit operator Meters() const; };
+static_assert(__is_constructible(Meters, Source));
 struct Anything { template <class T> operator T() const { return T(7); } };
 int twice(int n) { return 2 * n; } double twice(double x) { return 2 * x; }
 struct Callable { using Function = int (*)(int); operator Function() const { return twice; } };

@@ -49,6 +49,10 @@ template <class T> struct Same { using Type = T; };
 template <class T> constexpr int both(List<T>, List<T>) { return 1; }
 template <class T> constexpr int both(List<T>, typename Same<List<T>>::Type) { return 2; }
 static_assert(is_signed && both(List<int>(), List<int>()) == 1);
+template <class T> struct Half; template <class T> struct Whole;
+template <class T> struct Half { friend Whole<T> join(Half, Half); };
+template <class T> struct Whole { friend Whole join(Half<T>, Half<T>) { return {}; } };
+void link() { join(Half<int>(), Half<int>()); }
 class Secret { int value = 4; template <class T> friend int peek(T); template <class> friend struct Spy; };
 template <class T> int peek(T secret) { return secret.value; }
 template <class> struct Spy { static int get() { return Secret().value; } };

@@ -14,12 +14,14 @@ mod builder;
 mod code;
 mod data;
 mod print;
+mod resumable;
 
 use std::sync::Arc;
 
 use cumbia_source::Symbol;
 use rustc_hash::FxHashSet;
 
+pub use crate::resumable::Frame;
 pub use crate::builder::Builder;
 pub use crate::code::*;
 pub use crate::data::{Address, Base, Data, Literal};

@@ -18,7 +18,7 @@ pub(crate) struct Context<'a> {
     /// Where the construct being lowered is.
     pub(crate) loc: Loc,
     declarations: FxHashMap<Symbol, ir::Declaration>,
-    definitions: Vec<ir::Definition>,
+    pub(crate) definitions: Vec<ir::Definition>,
     claimed: FxHashSet<Symbol>,
     uses: Vec<(Symbol, Decl, Loc)>,
     places: Vec<Loc>,

@@ -176,6 +176,8 @@ impl Lowering<'_, '_> {
         self.running().is_final = true;
         self.scoped(|this| this.discard(&coroutine.last));
 
+        self.pop_scopes(0);
+
         let entries = std::mem::take(&mut self.running().entries);
         self.b.visit(dispatch, |b| {
             let cases = (0..).zip(entries).skip(2).map(|(state, block)| (b.i32(state), block)).collect();

@@ -23,6 +23,9 @@ impl Checker {
                         attrs.align = attrs.align.max(Some(align));
                     }
                 }
+                "launch_bounds" if attribute.args.is_empty() => {
+                    bail!(self, attribute.loc, "attribute", "'launch_bounds' attribute takes at least 1 argument")
+                }
                 "launch_bounds" => attrs.launch_bounds = self.integer_arguments(attribute)?,
                 "visibility" => {
                     let word = strings(attribute).next().unwrap_or_default();

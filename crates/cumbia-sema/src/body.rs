@@ -179,6 +179,7 @@ impl Checker {
             };
         }
         self[function].state.body = Lazy::InProgress;
+        self[function].state.notes = Default::default();
         let outer_horizon = std::mem::replace(&mut self.items.horizon, horizon);
         let outer_declared = std::mem::take(&mut self.bodies.declared);
         let at = self[function].loc;
@@ -194,7 +195,10 @@ impl Checker {
         (self.items.horizon, self.bodies.declared) = (outer_horizon, outer_declared);
         self[function].state.body = match body {
             Ok(body) if !has_errors(&diagnostics) => Lazy::Done(Arc::new(body)),
-            _ => Lazy::Failed,
+            faulty => {
+                self.note_faulty_body(function, faulty);
+                Lazy::Failed
+            }
         };
         self[function].state.diagnostics = diagnostics;
         self.body(function)
@@ -276,7 +280,7 @@ impl Checker {
             let inits = checker.constructor_inits(function, &written.member_inits);
             let block = checker.block(&written.block);
             let handlers = checker.handlers(&written.handlers);
-            Ok(Body { params, inits: inits?, block, handlers: handlers? })
+            Ok(Body { params, inits: inits?, block, handlers: handlers?, coroutine: None })
         })
     }
 

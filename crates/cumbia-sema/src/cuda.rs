@@ -19,6 +19,26 @@ use crate::prelude::*;
 #[derive(Default)]
 pub(crate) struct MemberSides(FxHashMap<FunctionId, [Option<FunctionId>; 2]>);
 
+/// A part of C++ that clang refuses in device code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum HostFeature {
+    Throw,
+    Try,
+    VariableArray,
+}
+
+/// What clang's rules judge in a body, beyond its typed form.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct BodyNotes {
+    features: Vec<(HostFeature, Loc)>,
+    /// The statements that had no errors, of a body that has some.
+    remains: Option<std::sync::Arc<Body>>,
+}
+
+fn are_opposite(left: CudaTarget, right: CudaTarget) -> bool {
+    matches!([left, right], [CudaTarget::Host, CudaTarget::Device] | [CudaTarget::Device, CudaTarget::Host])
+}
+
 impl Checker {
     /// The side that a function's declarations give it.
     pub(crate) fn declared_target(&self, function: FunctionId) -> CudaTarget {
@@ -38,10 +58,12 @@ impl Checker {
     /// A host member and a device member, of bases and fields, that an unmarked defaulted member calls.
     pub fn one_sided_callees(&mut self, function: FunctionId) -> [Option<FunctionId>; 2] {
         let entry = &self[function];
+        let says_constexpr = |syntax: &Syntax| syntax.specs().flags.contains(Specifiers::CONSTEXPR);
         if !self.options.is_cuda
             || !entry.is(FunctionFlags::DEFAULTED)
             || entry.is(FunctionFlags::TRIVIAL | FunctionFlags::DELETED)
             || entry.attrs.has(AttrFlags::EXECUTION_SPACE)
+            || (self.options.rules.is_clang && entry.state.declarations.iter().any(says_constexpr))
         {
             return [None; 2];
         }
@@ -69,6 +91,22 @@ impl Checker {
         callees
     }
 
+    pub(crate) fn note_host_feature(&mut self, feature: HostFeature, loc: Loc) {
+        if let (true, Owner::Function(function)) = (self.options.rules.is_clang && !self.is_quiet(), self.owner()) {
+            self[function].state.notes.features.push((feature, loc));
+        }
+    }
+
+    pub(crate) fn note_faulty_body(&mut self, function: FunctionId, body: Checked<Body>) {
+        self[function].state.notes.remains = body.ok().filter(|_| self.options.rules.is_clang).map(Into::into);
+    }
+
+    /// Where a function uses what device code cannot have. Only clang's rules keep this list.
+    pub fn host_features(&mut self, function: FunctionId) -> Vec<(HostFeature, Loc)> {
+        self.body(function);
+        self[function].state.notes.features.clone()
+    }
+
     /// The side of the code being checked.
     fn caller_target(&self) -> CudaTarget {
         match self.owner() {
@@ -94,13 +132,91 @@ impl Checker {
             && self.side_preference(callee) == CallPreference::Never
     }
 
+    /// Whether its side may make `callee` lose to an overload with worse conversions.
+    pub(crate) fn is_off_side(&self, callee: FunctionId) -> bool {
+        self.is_on_other_side(callee)
+            || (self.options.is_cuda
+                && self.options.rules.is_clang
+                && self.side_preference(callee) == CallPreference::WrongSide)
+    }
+
+    /// Which of two candidates wins, if their sides decide that before their conversions are compared.
+    pub(crate) fn is_better_by_side(&self, left: Option<FunctionId>, right: Option<FunctionId>) -> Option<bool> {
+        let [is_left_out, is_right_out] =
+            [left, right].map(|callee| callee.is_some_and(|callee| self.is_on_other_side(callee)));
+        if is_left_out != is_right_out {
+            return Some(is_right_out);
+        }
+        if !self.options.is_cuda || !self.options.rules.is_clang {
+            return None;
+        }
+        match [left?, right?].map(|callee| self.side_preference(callee)) {
+            [CallPreference::SameSide, CallPreference::WrongSide] => Some(true),
+            [CallPreference::WrongSide, CallPreference::SameSide] => Some(false),
+            _ => None,
+        }
+    }
+
     /// Whether a call whose best function is on the other side is reported with all its candidates. If not, the
     /// database reports the reference, and can offer an annotation.
     pub(crate) fn lists_other_side(&self, chosen: FunctionId, overloads: usize, loc: Loc) -> bool {
         self.is_on_other_side(chosen) && {
             let is_judged_here = (self.caller_target() == CudaTarget::Host) != self.target().is_device();
             let is_users = !self.is_system(loc) && !self[chosen].is(FunctionFlags::SYSTEM);
-            self.options.rules.is_clang || (overloads > 1 && is_judged_here && is_users)
+            match self.options.rules.is_clang {
+                true => overloads > 1 || self[chosen].class().is_none(),
+                false => overloads > 1 && is_judged_here && is_users,
+            }
+        }
+    }
+
+    /// For clang, a constructor or operator that is on the other side is no candidate, so every view refuses it.
+    pub(crate) fn check_chosen_side(&mut self, chosen: FunctionId, loc: Loc) -> Checked<()> {
+        let is_written = matches!(self.owner(), Owner::Function(caller) if !self[caller].is(FunctionFlags::DEFAULTED));
+        let rules = self.options.rules;
+        if !self.options.is_cuda || !rules.is_clang || rules.disables_call_checks || !is_written {
+            return Ok(());
+        }
+        let what = match self[chosen].name {
+            DeclName::Constructor => "constructor for initialization of",
+            DeclName::Operator(_) => "function for call to",
+            _ => return Ok(()),
+        };
+        let (caller, callee) = (self.caller_target(), self.inferred_target(chosen));
+        let callee = callee.unwrap_or_else(|| self.declared_target(chosen));
+        if callee == CudaTarget::Invalid
+            || call_preference(caller, callee, self.target().side()) != CallPreference::Never
+        {
+            return Ok(());
+        }
+        let message = format!("no matching {what} '{}'", self.short_decl_name(Decl::Function(chosen)));
+        let reason = format!("candidate function not viable: call to {callee} function from {caller} function");
+        Err(self.emit(Diagnostic::error("no-match", message, loc).label(self[chosen].loc, reason)))
+    }
+
+    /// Keeps the deallocation functions that the code being checked can call, if there are any, with the best first.
+    pub(crate) fn retain_best_side(&self, functions: &mut Found) {
+        let preference = |binding: &Binding| match binding.entity {
+            Entity::Function(function) if self.options.is_cuda => self.side_preference(function),
+            _ => CallPreference::HostDevice,
+        };
+        let is_callable = |binding: &Binding| preference(binding) > CallPreference::WrongSide;
+        if functions.iter().any(is_callable) {
+            functions.retain(|binding| is_callable(binding));
+        }
+        functions.sort_by_key(|binding| std::cmp::Reverse(preference(binding)));
+    }
+
+    /// Keeps those of a specialization's possible templates that are on the side it states. nvcc lets the two differ.
+    pub(crate) fn retain_same_side(&self, matches: &mut Vec<FunctionId>, new: &Function) {
+        if !self.options.is_cuda {
+            return;
+        }
+        let stated = |function: &Function| function_target(function.attrs.flags, false);
+        let is_same = |&function: &FunctionId| stated(&self[function]) == stated(new);
+        let is_required = self.options.rules.is_clang && matches.iter().all(|&found| self[found].instance.is_some());
+        if is_required || matches.iter().any(is_same) {
+            matches.retain(is_same);
         }
     }
 
@@ -108,27 +224,48 @@ impl Checker {
         format!("call to {} function from {} function", self.declared_target(callee), self.caller_target())
     }
 
+    /// Under clang's rules, two functions with one signature must be a host and a device function. Tells if they are.
+    pub(crate) fn check_side_overload(&mut self, function: FunctionId, new: CudaTarget, loc: Loc) -> bool {
+        let old = self.declared_target(function);
+        if !self.options.rules.is_clang || old == new || are_opposite(old, new) {
+            return true;
+        }
+        let name = name_text(self[function].name);
+        let message = format!("{new} function '{name}' cannot overload {old} function '{name}'");
+        self.emit(
+            Diagnostic::error("side-overload", message, loc).label(self[function].loc, "previous declaration is here"),
+        );
+        false
+    }
+
+    /// Refuses a new function that is declared for a side that another with its signature has already.
+    pub(crate) fn check_side_overloads(&mut self, earlier: &[Entity], new: &Function) -> Checked<()> {
+        if !self.options.is_cuda || !self.options.rules.is_clang {
+            return Ok(());
+        }
+        let target = function_target(new.attrs.flags, new.is(FunctionFlags::CONSTEXPR));
+        for &entity in earlier {
+            if let Some(function) = self.function_or_pattern(entity)
+                && !self[function].is(FunctionFlags::SYSTEM)
+                && self.is_same_function(function, new)
+                && !self.check_side_overload(function, target, new.loc)
+            {
+                return Err(Failed);
+            }
+        }
+        Ok(())
+    }
+
     /// Whether `new`, which has the signature of `function`, declares another function for the other side.
     pub(crate) fn overloads_by_side(&mut self, function: FunctionId, new: &Function) -> bool {
-        if !self.options.is_cuda || self[function].is(FunctionFlags::SYSTEM) || new.is(FunctionFlags::SYSTEM) {
+        let is_replaceable = self.options.rules.is_clang && matches!(new.name, DeclName::Operator(_));
+        let is_fixed = self[function].is(FunctionFlags::SYSTEM) && !is_replaceable;
+        if !self.options.is_cuda || is_fixed || new.is(FunctionFlags::SYSTEM) {
             return false;
         }
         let new_target = function_target(new.attrs.flags, new.is(FunctionFlags::CONSTEXPR));
-        let targets = [self.declared_target(function), new_target];
-        let are_opposite = |old, new| {
-            matches!([old, new], [CudaTarget::Host, CudaTarget::Device] | [CudaTarget::Device, CudaTarget::Host])
-        };
         if self.options.rules.is_clang {
-            if targets[0] != targets[1] && !are_opposite(targets[0], new_target) {
-                let name = name_text(new.name);
-                let message =
-                    format!("{new_target} function '{name}' cannot overload {} function '{name}'", targets[0]);
-                self.emit(
-                    Diagnostic::error("side-overload", message, new.loc)
-                        .label(self[function].loc, "previous declaration is here"),
-                );
-            }
-            return targets[0] != targets[1];
+            return self.declared_target(function) != new_target;
         }
         let (Some(Definition::Written(old)), Some(_)) =
             (self[function].state.definition.clone(), &new.state.definition)

@@ -129,8 +129,12 @@ impl Checker {
             Kind::New(new) => self.new_expr(new, loc),
             Kind::Delete { is_global, is_array, operand } => self.delete_expr(*is_global, *is_array, operand, loc),
             Kind::Throw(operand) => {
+                self.note_host_feature(crate::HostFeature::Throw, loc);
                 let value = operand.as_ref().map(|operand| self.thrown_value(operand)).transpose()?;
                 Ok(Expr::prvalue(ExprKind::Throw(value.map(Box::new)), Type::VOID, loc))
+            }
+            Kind::CoAwait(operand) | Kind::CoYield(operand) => {
+                self.await_expr(operand, matches!(expr.kind, Kind::CoYield(_)), loc)
             }
             Kind::Lambda(lambda) => self.lambda(lambda, loc),
             Kind::Requires(requires) => Ok(self.requires_expr(requires, loc)),

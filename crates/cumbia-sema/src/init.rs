@@ -184,8 +184,22 @@ impl Checker {
             {
                 self.initialize_in_parentheses(ty, args, loc)
             }
+            Err(Unmatched::NotViable)
+                if kind.is_direct()
+                    && let Some(value) = self.explicit_copy(ty, &args) =>
+            {
+                value
+            }
             Err(unmatched) => Err(self.no_constructor(ty, unmatched, &constructors, &call)),
         }
+    }
+
+    /// In direct-initialization, an explicit conversion function may give the copy constructor its argument.
+    fn explicit_copy(&mut self, ty: Type, args: &[Expr]) -> Option<Checked<Expr>> {
+        let [source] = args else { return None };
+        let chosen = self.user_conversion(source, ty, User::Explicit).ok().filter(|chosen| chosen.result.is_some())?;
+        let result = self.call_candidate(&chosen, Some(source.clone()), Vec::new(), false, source.loc);
+        Some(result.and_then(|result| self.convert(result, ty)))
     }
 
     fn no_constructor(&mut self, ty: Type, unmatched: Unmatched, constructors: &[Binding], call: &Call<'_>) -> Failed {

@@ -51,7 +51,7 @@ use cumbia_syntax::Skeleton;
 use cumbia_target::Target;
 use rustc_hash::FxHashMap;
 
-pub use crate::cuda::{Reference, Usage};
+pub use crate::cuda::{HostFeature, Reference, Usage};
 pub use crate::eval::NotConstant;
 pub use crate::expr::Vector;
 pub use crate::expr::location::Locator;

@@ -51,7 +51,7 @@ impl Checker {
 
     pub(crate) fn is_implicitly_host_device(&self, function: FunctionId) -> bool {
         self[function].is(FunctionFlags::CONSTEXPR | FunctionFlags::DEFAULTED)
-            || matches!(self[function].state.definition, Some(Definition::Defaulted))
+            || (matches!(self[function].state.definition, Some(Definition::Defaulted)) && !self.options.rules.is_clang)
             || self[function].class().is_some_and(|class| self[class].state.closure.is_some())
     }
 

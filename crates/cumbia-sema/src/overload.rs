@@ -106,7 +106,8 @@ impl Checker {
                 .zip(call.object.into_iter().chain(call.args))
                 .all(|(sequence, arg)| sequence.is_perfect(arg))
         };
-        if !candidates.iter().any(is_perfect) {
+        let suits = |candidate: &Candidate| candidate.function.is_none_or(|function| !self.is_off_side(function));
+        if !candidates.iter().any(|candidate| is_perfect(candidate) && suits(candidate)) {
             for &binding in functions.iter().filter(is_template) {
                 candidates.extend(self.candidate(binding, call).ok());
             }
@@ -267,10 +268,8 @@ impl Checker {
     }
 
     fn is_better(&mut self, left: &Candidate, right: &Candidate) -> bool {
-        let [is_left_out, is_right_out] =
-            [left, right].map(|candidate| candidate.function.is_some_and(|function| self.is_on_other_side(function)));
-        if is_left_out != is_right_out {
-            return is_right_out;
+        if let Some(is_better) = self.is_better_by_side(left.function, right.function) {
+            return is_better;
         }
         let Some(order) = self.compare_conversions(left, right) else {
             // An `operator==` that is only `const` on one side would be ambiguous with itself reversed.
@@ -317,6 +316,7 @@ impl Checker {
             self.check_access(binding.owner, binding.access, naming, self[function].name, loc)?;
         }
         self.use_function(function, loc)?;
+        self.check_chosen_side(function, loc)?;
         Ok(function)
     }
 

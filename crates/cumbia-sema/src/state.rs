@@ -121,6 +121,7 @@ impl Syntax {
 
 #[derive(Debug, Default)]
 pub(crate) struct FunctionState {
+    pub(crate) notes: crate::cuda::BodyNotes,
     /// The first declaration, and the later ones that give default arguments. A specialization's has its arguments bound.
     pub(crate) declarations: SmallVec<[Syntax; 1]>,
     pub(crate) definition: Option<Definition>,

@@ -1,6 +1,7 @@
 //! Checks statements. An error ends only the statement that has it.
 
 mod asm;
+mod coroutine;
 mod flow;
 mod jumps;
 mod loops;
@@ -19,6 +20,7 @@ pub(crate) struct Frame {
     /// In the branch that `if constexpr` does not take, where `return` deduces nothing.
     is_discarded: bool,
     has_return: bool,
+    promise: Option<coroutine::Promise>,
     locals: Vec<VariableId>,
     /// Some text that can name the locals has not been checked: a discarded branch, or a generic lambda's body.
     has_unchecked_text: bool,
@@ -45,11 +47,12 @@ impl Checker {
             loop_depth: 0,
             is_discarded: false,
             has_return: false,
+            promise: None,
             locals: Vec::new(),
             has_unchecked_text: false,
         };
         self.bodies.frames.push(frame);
-        let body = work(self);
+        let body = work(self).and_then(|body| self.finish_coroutine(body));
         let frame = self.bodies.frames.pop().ok_or(Failed)?;
         self.check_labels(&frame)?;
         if !frame.has_return && self.placeholder_in(self.signature(function).result).is_some() {
@@ -58,7 +61,9 @@ impl Checker {
         let body = body?;
         if !self[function].is(FunctionFlags::SYSTEM) && !self.has_reported_errors() {
             self.check_jumps(&body.block)?;
-            self.check_result(function, &body.block);
+            if body.coroutine.is_none() {
+                self.check_result(function, &body.block);
+            }
             frame.locals.iter().filter(|_| !frame.has_unchecked_text).for_each(|&variable| self.check_unused(variable));
         }
         Ok(body)
@@ -234,7 +239,9 @@ impl Checker {
             Kind::Continue => bail!(self, loc, "misplaced", "`continue` is outside any loop"),
             Kind::Goto(name) => StmtKind::Goto(self.named_label(*name, loc).id),
             Kind::Return(value) => StmtKind::Return(self.returned_value(value.as_deref(), loc)?),
+            Kind::CoReturn(value) => self.co_return(value.as_deref(), loc, out)?,
             Kind::Try { block, handlers } => {
+                self.note_host_feature(crate::HostFeature::Try, loc);
                 let block = Box::new(self.in_block(|checker| checker.block(block)));
                 StmtKind::Try { block, handlers: self.handlers(handlers)? }
             }

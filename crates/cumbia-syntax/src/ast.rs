@@ -530,6 +530,7 @@ pub enum StmtKind {
     Continue,
     Goto(Symbol),
     Return(Option<P<Expr>>),
+    CoReturn(Option<P<Expr>>),
     Try {
         block: P<Block>,
         handlers: Vec<Handler>,
@@ -660,6 +661,8 @@ pub enum ExprKind {
         operand: P<Expr>,
     },
     Throw(Option<P<Expr>>),
+    CoAwait(P<Expr>),
+    CoYield(P<Expr>),
     Lambda(P<Lambda>),
     Requires(P<Requires>),
     /// GNU's `({ ... })`.

@@ -254,6 +254,7 @@ impl Checker {
                 inits: Vec::new(),
                 block: Stmt { kind: StmtKind::Block(Vec::new()), loc },
                 handlers: Vec::new(),
+                coroutine: None,
             };
             match (kind, checker[function].inherited) {
                 (_, Some(base)) => body.inits = checker.inheriting_inits(class, base, args, loc)?,

@@ -129,7 +129,9 @@ impl Checker {
                 "__constant__, __device__, and __managed__ are not allowed on non-static local variables"
             );
         } else if variable.storage == Storage::Thread {
-            error!(self, loc, "memory-space", "thread-local storage is not supported for the current target");
+            if self.target().is_device() {
+                error!(self, loc, "memory-space", "thread-local storage is not supported for the current target");
+            }
         } else if !variable.attrs.has(AttrFlags::SHARED) {
             self.check_hidden(syntax, &variable.attrs, "variable");
         } else if !variable.is(VariableFlags::DEFINED)
@@ -137,6 +139,11 @@ impl Checker {
             && !matches!(self[variable.ty], TypeKind::Array(_, None))
         {
             error!(self, loc, "memory-space", "__shared__ variable '{name}' cannot be 'extern'");
+        } else if self.options.rules.is_clang
+            && matches!(self.owner(), Owner::Function(_))
+            && self.caller_target() == cumbia_rules::CudaTarget::Host
+        {
+            error!(self, loc, "memory-space", "__shared__ local variables not allowed in __host__ functions");
         }
     }
 

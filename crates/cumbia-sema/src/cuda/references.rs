@@ -53,8 +53,16 @@ impl Walk<'_> {
     }
 
     fn function(&mut self, function: FunctionId) {
-        let Some(body) = self.checker.body(function) else { return };
+        let body = self.checker.body(function).or_else(|| self.checker[function].state.notes.remains.clone());
+        let Some(body) = body else { return };
         body.inits.iter().for_each(|init| self.expr(&init.value, Usage::Address));
+        if let Some(coroutine) = &body.coroutine {
+            for part in
+                [&coroutine.allocate, &coroutine.result, &coroutine.initial, &coroutine.last, &coroutine.deallocate]
+            {
+                self.expr(part, Usage::Address);
+            }
+        }
         self.statement(&body.block);
         self.handlers(&body.handlers);
         let Function { name, loc, .. } = self.checker[function];

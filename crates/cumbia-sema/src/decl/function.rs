@@ -67,7 +67,7 @@ impl Checker {
             bail!(self, new.loc, "redefinition", "`{}` is already declared as something else", name_text(new.name));
         }
         earlier.extend(c_name.and_then(|name| self.c_names.get(&name)).into_iter().flatten().copied());
-        for entity in earlier {
+        for &entity in &earlier {
             if let Some(function) = self.function_or_pattern(entity)
                 && self.is_same_function(function, &new)
                 && !self.overloads_by_side(function, &new)
@@ -76,6 +76,7 @@ impl Checker {
                 return Ok(entity);
             }
         }
+        self.check_side_overloads(&earlier, &new)?;
         let name = new.name;
         let entity = self.add_function_entity(new);
         if self.owner() != Owner::Namespace(namespace) {
@@ -152,6 +153,7 @@ impl Checker {
                         && checker[function].declared_result == new.declared_result
                 }));
             }
+            checker.retain_same_side(&mut matches, &new);
             match checker.most_specialized(&matches) {
                 Some(function) => Ok((function, new)),
                 None => bail!(
@@ -451,6 +453,7 @@ impl Checker {
         }
         self[function].state.has_loaded_redeclarations = self.items.horizon == u32::MAX;
         self.load_related(self[function].owner, self[function].name);
+        self.load_friend_definitions(function);
         let Some(instance) =
             self[function].instance.filter(|_| !self[function].is(FunctionFlags::EXPLICIT_SPECIALIZATION))
         else {
@@ -472,6 +475,33 @@ impl Checker {
             }
             self[function].loc = syntax.loc();
             self[function].state.definition = Some(Definition::Written(syntax));
+        }
+    }
+
+    /// A function that is declared in one place may be defined as a friend in a class that its signature mentions.
+    fn load_friend_definitions(&mut self, function: FunctionId) {
+        let declared = self[function]
+            .instance
+            .and_then(|instance| self.function_or_pattern(Entity::Template(instance.template)))
+            .unwrap_or(function);
+        if self[function].class().is_some()
+            || self[function].is(FunctionFlags::C_LINKAGE)
+            || self[declared].state.definition.is_some()
+        {
+            return;
+        }
+        let Signature { result, params, .. } = self.signature(function).clone();
+        for ty in params.iter().chain([&result]) {
+            let Some(class) = self.as_class(self.non_reference(*ty)) else { continue };
+            // Only what calling the function completes anyway may be instantiated.
+            if self[class].instance.is_none() || !self.is_reference(*ty) {
+                self.is_complete(self.class_type(class));
+            }
+            for (name, friend) in self[class].state.friend_functions.clone() {
+                if name == self[function].name {
+                    self.resolve_pending(friend);
+                }
+            }
         }
     }
 

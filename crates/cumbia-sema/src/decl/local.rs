@@ -46,6 +46,7 @@ impl Checker {
     /// The array is a reference to stack memory of unknown length, which is given back when the scope is left.
     pub(super) fn declare_variable_array(&mut self, syntax: &Syntax, base: Type, length: Expr) -> Checked<()> {
         let (ops, loc) = (&syntax.declarator().ops, syntax.loc());
+        self.note_host_feature(crate::HostFeature::VariableArray, loc);
         let element = self.apply_ops(base, &ops[..ops.len() - 1], loc)?;
         self.require_object(element, loc)?;
         if self.syntax_attributes(syntax)?.has(AttrFlags::DEVICE_MEMORY) {

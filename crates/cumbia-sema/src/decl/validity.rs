@@ -169,7 +169,6 @@ impl Checker {
                 continue;
             };
             let Function { name, loc, .. } = self[function];
-            let sides = |function: FunctionId| self[function].attrs.flags & AttrFlags::EXECUTION_SPACE;
             let is_plain = |function: FunctionId| {
                 self[function]
                     .state
@@ -177,17 +176,15 @@ impl Checker {
                     .first()
                     .is_some_and(|syntax| syntax.header.is_none() && syntax.init_declarator().requires.is_none())
             };
-            let repeats = |&other: &FunctionId| {
-                is_plain(function)
-                    && is_plain(other)
-                    && sides(function) == sides(other)
-                    && self.overrides(function, other)
-            };
+            let is_twin =
+                |&other: &FunctionId| is_plain(function) && is_plain(other) && self.overrides(function, other);
             let is_data = |binding: &Binding| {
                 matches!(binding.entity, Entity::Field(_) | Entity::Variable(_) | Entity::Typedef(_))
             };
             let others = earlier.entry(name).or_default();
-            if others.iter().any(repeats)
+            let (twin, target) = (others.iter().copied().find(is_twin), self.declared_target(function));
+            let is_same_side = |other| name == DeclName::Destructor || self.declared_target(other) == target;
+            if others.iter().any(|other| is_twin(other) && is_same_side(*other))
                 || self[class].state.members.get(&name).is_some_and(|named| named.iter().any(is_data))
             {
                 error!(self, loc, "redefinition", "`{}` is already a member", name_text(name));
@@ -195,6 +192,8 @@ impl Checker {
                 && !self[function].is(FunctionFlags::VIRTUAL)
             {
                 error!(self, loc, "invalid-member", "only a virtual function can be pure or `final`");
+            } else if let Some(twin) = twin {
+                self.check_side_overload(twin, target, loc);
             }
             others.push(function);
         }

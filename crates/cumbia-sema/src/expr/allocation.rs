@@ -144,7 +144,8 @@ impl Checker {
         loc: Loc,
     ) -> Checked<FunctionId> {
         let operator = if is_array { Operator::DeleteArray } else { Operator::Delete };
-        let functions = self.memory_functions(class, operator);
+        let mut functions = self.memory_functions(class, operator);
+        self.retain_best_side(&mut functions);
         let mut forms = vec![vec![], vec![Type::SIZE]];
         // As in g++, a global function is given the size wherever that is known.
         let knows_size = !ty.is_void()
@@ -173,6 +174,27 @@ impl Checker {
             chosen.ok_or_else(|| error!(self, loc, "no-match", "no `{}` takes only the pointer", name_text(name)))?;
         self.check_access(binding.owner, binding.access, class, name, loc)?;
         self.use_function(function, loc).map(|()| function)
+    }
+
+    /// The calls that get and free a coroutine's frame. The promise's `operator new` may take the coroutine's `args`.
+    pub(crate) fn frame_memory(
+        &mut self,
+        promise: ClassId,
+        size: Expr,
+        frame: Expr,
+        args: Vec<Expr>,
+        loc: Loc,
+    ) -> Checked<(Expr, Expr)> {
+        let functions = self.memory_functions(Some(promise), Operator::New);
+        let is_own = functions.iter().any(|binding| matches!(binding.owner, Owner::Class(_)));
+        let set = OverloadSet::free(DeclName::Operator(Operator::New), functions);
+        let callee = Expr::unresolved(crate::operand::UnresolvedKind::Overloads(set), loc);
+        let with_args = is_own
+            .then(|| self.quietly(|checker| checker.call(callee.clone(), [vec![size.clone()], args].concat(), loc)));
+        let allocate = with_args.flatten().map_or_else(|| self.call(callee, vec![size.clone()], loc), Ok)?;
+        let function = self.usual_deallocation(Type::CHAR, Some(promise), false, loc)?;
+        let args = [frame, size].into_iter().take(self.signature(function).params.len()).collect();
+        Ok((allocate, Expr::prvalue(ExprKind::Call { callee: Callee::Function(function), args }, Type::VOID, loc)))
     }
 
     /// Whether `delete[]` needs to find the length of an array of these.

@@ -179,13 +179,16 @@ static SIGNATURES: LazyLock<FxHashMap<String, (&str, Parameter)>> = LazyLock::ne
 });
 
 pub(super) fn is_builtin(name: &str) -> bool {
-    name.starts_with("__builtin_") || (name.starts_with("__") && (SIGNATURES.contains_key(name) || is_untyped_device_builtin(name)))
+    name.starts_with("__builtin_")
+        || (name.starts_with("__") && (SIGNATURES.contains_key(name) || is_untyped_device_builtin(name)))
 }
 
 /// Those behind textures, surfaces and `wmma`, which return nothing and take their arguments as they are.
 fn is_untyped_device_builtin(name: &str) -> bool {
     name == "__nv_tex_surf_handler"
-        || ["__hmma_m", "__imma_m", "__bmma_m", "__dmma_m", "__mma_bf16_m", "__mma_tf32_m", "__mma_m"].iter().any(|family| name.starts_with(family))
+        || ["__hmma_m", "__imma_m", "__bmma_m", "__dmma_m", "__mma_bf16_m", "__mma_tf32_m", "__mma_m"]
+            .iter()
+            .any(|family| name.starts_with(family))
 }
 
 impl Checker {
@@ -193,7 +196,9 @@ impl Checker {
         let call = |args, ty| Ok(Expr::prvalue(ExprKind::Builtin { name, args }, ty, loc));
         match (name.as_str().trim_start_matches("__builtin_"), args.len()) {
             ("addressof", 1) if args[0].is_lvalue() => return Ok(self.address_of(args.remove(0))),
-            (operation @ ("coro_resume" | "coro_destroy" | "coro_done"), 1) | (operation @ "coro_promise", 3) => return self.frame_operation(operation, args, loc),
+            (operation @ ("coro_resume" | "coro_destroy" | "coro_done"), 1) | (operation @ "coro_promise", 3) => {
+                return self.frame_operation(operation, args, loc);
+            }
             ("launder", 1) => return self.rvalue(args.remove(0)),
             (name @ ("FUNCTION" | "FILE" | "LINE" | "COLUMN" | "source_location"), 0) => {
                 return self.location_builtin(name, loc);
@@ -249,14 +254,21 @@ impl Checker {
         let mut args = self.pass_arguments(&[address, Type::LONG, Type::BOOL], args)?;
         let frame = self.save(&mut saved, args.remove(0))?;
         if let [align, is_from_promise] = &args[..] {
-            let offset = self.constant_int(align)?.max(16) * if self.constant_int(is_from_promise)? == 0 { 1 } else { -1 };
-            return self.binary(BinaryOp::Add, frame, Expr::int(offset, Type::LONG, loc), loc).map(|moved| saved.finish(moved));
+            let offset =
+                self.constant_int(align)?.max(16) * if self.constant_int(is_from_promise)? == 0 { 1 } else { -1 };
+            return self
+                .binary(BinaryOp::Add, frame, Expr::int(offset, Type::LONG, loc), loc)
+                .map(|moved| saved.finish(moved));
         }
         let function = self.function_of(Signature::plain(Type::VOID, &[address]));
         let function = self.pointer_to(function);
         let table = self.rvalue(frame.clone())?.converted(Conversion::Reinterpret, self.pointer_to(function));
         let entry = self.subscript(table, Expr::int((operation == "coro_destroy").into(), Type::LONG, loc), loc)?;
-        let value = if operation == "coro_done" { self.unary(UnaryOp::Not, entry, loc)? } else { self.call(entry, vec![frame], loc)? };
+        let value = if operation == "coro_done" {
+            self.unary(UnaryOp::Not, entry, loc)?
+        } else {
+            self.call(entry, vec![frame], loc)?
+        };
         Ok(saved.finish(value))
     }
 

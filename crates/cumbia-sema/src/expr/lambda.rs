@@ -347,5 +347,5 @@ impl Checker {
 fn returning(params: Vec<VariableId>, value: Expr) -> Body {
     let loc = value.loc;
     let block = Stmt { kind: StmtKind::Block(vec![Stmt { kind: StmtKind::Return(Some(value)), loc }]), loc };
-    Body { params, inits: Vec::new(), block, handlers: Vec::new() }
+    Body { params, inits: Vec::new(), block, handlers: Vec::new(), coroutine: None }
 }

@@ -69,6 +69,15 @@ impl Checker {
         })
     }
 
+    /// What `operator co_await` makes of an operand, or else the operand itself.
+    pub(crate) fn awaiter(&mut self, operand: Expr, loc: Loc) -> Checked<Expr> {
+        let operand = self.resolved(operand)?;
+        match self.operator(Operator::CoAwait, vec![operand], loc)? {
+            Chosen::Called(call) => Ok(call),
+            Chosen::Builtin(mut operands) => Ok(operands.remove(0)),
+        }
+    }
+
     fn infix(
         &mut self,
         operator: Operator,
@@ -107,8 +116,12 @@ impl Checker {
         // These apply to any operands if no function does.
         let is_universal = matches!(
             (operator, operands.len()),
-            (Operator::Not | Operator::Binary(BinaryOp::Comma | BinaryOp::LogicalAnd | BinaryOp::LogicalOr), _)
-                | (Operator::Binary(BinaryOp::And), 1)
+            (
+                Operator::Not
+                    | Operator::CoAwait
+                    | Operator::Binary(BinaryOp::Comma | BinaryOp::LogicalAnd | BinaryOp::LogicalOr),
+                _
+            ) | (Operator::Binary(BinaryOp::And), 1)
         );
         if candidates.is_empty() && (!has_class || is_universal) {
             return Ok(Chosen::Builtin(operands));

@@ -68,6 +68,12 @@ impl Checker {
         if is_elided && !takes_list {
             return self.initialize_from(ty, only_kind, args.remove(0));
         }
+        if chosen.is_err()
+            && kind.is_direct()
+            && let Some(value) = self.explicit_copy(ty, &args)
+        {
+            return value;
+        }
         let chosen = chosen.map_err(|unmatched| {
             let constructors = self.constructors(class);
             self.no_constructor(

@@ -22,6 +22,23 @@ pub struct Body {
     pub block: Stmt,
     /// Those of a function try block, which covers `inits` too.
     pub handlers: Vec<Handler>,
+    pub coroutine: Option<Box<Coroutine>>,
+}
+
+/// What surrounds a coroutine's block, in the order in which it runs. The expressions use three builtins:
+/// `__builtin_coro_frame()`, `__builtin_coro_size()`, and `__builtin_coro_await(name, awaiter, is_ready,
+/// stays_suspended)`, which binds the variable `name` to the awaiter and suspends as the other two say.
+#[derive(Clone, Debug)]
+pub struct Coroutine {
+    pub allocate: Expr,
+    /// Each parameter of class type, and the variable that takes its place.
+    pub copies: Vec<(VariableId, VariableId)>,
+    pub promise: VariableId,
+    /// Initializes what the first call returns.
+    pub result: Expr,
+    pub initial: Expr,
+    pub last: Expr,
+    pub deallocate: Expr,
 }
 
 #[derive(Clone, Debug)]

@@ -20,7 +20,7 @@ pub(super) struct Switch {
 }
 
 impl Frame {
-    fn new_label(&mut self) -> LabelId {
+    pub(super) fn new_label(&mut self) -> LabelId {
         self.label_count += 1;
         LabelId(self.label_count - 1)
     }
@@ -154,14 +154,18 @@ impl Checker {
         Ok(())
     }
 
-    /// A local object is about to die, so it is moved from if it can be.
-    fn moved_or_copied(&mut self, value: Expr, result: Type) -> Checked<Expr> {
-        if let ExprKind::Variable(variable) = value.kind
-            && matches!(self[variable].storage, Storage::Automatic | Storage::Parameter)
+    /// Whether a returned operand is a local object, which is about to die and so is moved from if it can be.
+    pub(super) fn is_expiring(&self, value: &Expr) -> bool {
+        let ExprKind::Variable(variable) = value.kind else { return false };
+        matches!(self[variable].storage, Storage::Automatic | Storage::Parameter)
             && !matches!(self[self[variable].ty], TypeKind::LvalueRef(_))
             && (!self.is_reference(self[variable].ty) || self.standard() >= Standard::Cxx20)
             && self.as_class(value.ty).is_some()
             && !value.ty.is_volatile()
+    }
+
+    fn moved_or_copied(&mut self, value: Expr, result: Type) -> Checked<Expr> {
+        if self.is_expiring(&value)
             && !self.is_reference(result)
             && let Some(moved) = self.quietly(|checker| checker.convert(value.clone().moved(), result))
         {

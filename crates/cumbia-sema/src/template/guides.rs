@@ -143,10 +143,16 @@ impl Checker {
             else {
                 continue;
             };
+            // A specialization has constructors of its own, and any of them may stand in.
+            let is_primary = self[class].state.pattern.is_some_and(|pattern| pattern.partial.is_none());
             for binding in self.lookup_member(class, DeclName::Constructor, Wanted::Anything) {
-                if self
+                let is_same = self
                     .function_or_pattern(binding.entity)
-                    .is_some_and(|function| self[function].loc == self[constructor].loc)
+                    .is_some_and(|function| self[function].loc == self[constructor].loc);
+                if (is_same || !is_primary)
+                    && implicit
+                        .iter()
+                        .all(|known: &Candidate| known.binding.is_none_or(|known| known.entity != binding.entity))
                 {
                     implicit.extend(self.candidate(binding, &call).ok());
                 }

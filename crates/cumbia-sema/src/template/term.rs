@@ -138,6 +138,8 @@ impl Checker {
             Kind::String(..)
             | Kind::UserLiteral { .. }
             | Kind::Launch { .. }
+            | Kind::CoAwait(_)
+            | Kind::CoYield(_)
             | Kind::Lambda(_)
             | Kind::Requires(_)
             | Kind::Statements(_)

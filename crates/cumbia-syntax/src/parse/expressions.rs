@@ -49,6 +49,10 @@ impl Parser<'_> {
             let operand = if has_operand { Some(self.nested(Self::assignment)?) } else { None };
             return Ok(self.expr(ExprKind::Throw(operand), start, loc));
         }
+        if self.eat(KwCoYield) {
+            let operand = self.nested(Self::initializer_clause)?;
+            return Ok(self.expr(ExprKind::CoYield(operand), start, loc));
+        }
         let left = self.conditional()?;
         let operator = BinaryOp::of_compound_token(self.kind());
         if (operator.is_none() && self.kind() != Eq) || self.nth(1) == Ellipsis {
@@ -131,7 +135,10 @@ impl Parser<'_> {
             }
             KwNew | KwDelete => self.nested(Self::new_or_delete)?,
             ColonColon if matches!(self.nth(1), KwNew | KwDelete) => self.nested(Self::new_or_delete)?,
-            KwCoAwait | KwCoYield => return self.unsupported("coroutines are"),
+            KwCoAwait => {
+                self.bump();
+                ExprKind::CoAwait(self.nested(Self::unary)?)
+            }
             AmpAmp if self.nth(1) == Ident => return self.unsupported("the address of a label is"),
             kind if let Some(operator) = prefix_operator(kind) => {
                 self.bump();
@@ -377,6 +384,7 @@ fn syntax_kind(kind: &ExprKind) -> SyntaxKind {
         New(_) => SyntaxKind::NewExpr,
         Delete { .. } => SyntaxKind::DeleteExpr,
         Throw(_) => SyntaxKind::ThrowExpr,
+        CoAwait(_) | CoYield(_) => SyntaxKind::UnaryExpr,
         Lambda(_) => SyntaxKind::LambdaExpr,
         Requires(_) => SyntaxKind::RequiresExpr,
         Statements(_) => SyntaxKind::StatementsExpr,

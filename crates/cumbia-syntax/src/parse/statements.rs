@@ -76,7 +76,10 @@ impl Parser<'_> {
             }
             KwAsm => StmtKind::Asm(Box::new(self.asm()?)),
             KwBreak | KwContinue | KwGoto | KwReturn => self.jump()?,
-            KwCoReturn => return self.unsupported("coroutines are"),
+            KwCoReturn => {
+                self.bump();
+                StmtKind::CoReturn(self.unless_at(Semi, Self::expression_or_list)?)
+            }
             KwLabel => return self.unsupported("local labels are"),
             KwElse => return self.invalid(self.at.index, "this `else` has no `if`"),
             Semi => StmtKind::Empty,
@@ -369,7 +372,9 @@ fn syntax_kind(kind: &StmtKind) -> Option<SyntaxKind> {
         StmtKind::For { .. } => SyntaxKind::ForStmt,
         StmtKind::RangeFor { .. } => SyntaxKind::RangeForStmt,
         StmtKind::Labeled { .. } => SyntaxKind::LabeledStmt,
-        StmtKind::Break | StmtKind::Continue | StmtKind::Goto(_) | StmtKind::Return(_) => SyntaxKind::JumpStmt,
+        StmtKind::Break | StmtKind::Continue | StmtKind::Goto(_) | StmtKind::CoReturn(_) | StmtKind::Return(_) => {
+            SyntaxKind::JumpStmt
+        }
         StmtKind::Try { .. } => SyntaxKind::TryStmt,
         StmtKind::Asm(_) => SyntaxKind::AsmStmt,
         StmtKind::Unroll { .. } => SyntaxKind::UnrollStmt,
