@@ -229,8 +229,7 @@ impl Engine<'_> {
         let Located { token, at } = located;
         match token.kind {
             TokenKind::Ident => {
-                self.output
-                    .push(Token::new(TokenKind::of_identifier(token.text, self.dialect), token.text), at);
+                self.output.push(Token::new(TokenKind::of_identifier(token.text, self.dialect), token.text), at);
             }
             TokenKind::Spaceship if self.options.dialect.standard < Standard::Cxx20 => {
                 self.output.push(Token::of_kind(TokenKind::LtEq), at);

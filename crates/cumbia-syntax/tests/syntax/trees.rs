@@ -222,5 +222,6 @@ fn a_tree_holds_macros_comments_and_skipped_text() {
                   Literal@60..61 "1"
             Punctuator@61..62 ";"
           Trivia@62..69 " // end"
-    "##]].assert_eq(&format!("{:#?}", tree(text)));
+    "##]]
+    .assert_eq(&format!("{:#?}", tree(text)));
 }
