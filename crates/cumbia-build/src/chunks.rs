@@ -5,16 +5,16 @@
 
 use std::sync::Arc;
 
-use cumbia_ir::{Definition, Linkage};
+use cumbia_ir::{Definition, Inlining, Linkage};
 use cumbia_target::OptLevel;
 
 use crate::graph::{Graph, Node, Part};
 
 /// The average weight of a chunk. Each costs LLVM as much to set up as a few hundred instructions do to compile.
 const USUAL_WEIGHT: u64 = 1500;
-/// Optimised chunks repeat the work on the inline functions that they share.
-const OPTIMIZED_WEIGHT: u64 = 3000;
-/// A heavier function of another chunk is seldom inlined, so an edit to it should not recompile its callers.
+/// Optimising an instruction takes ten times as long, but each chunk repeats the work on the functions that it inlines.
+const OPTIMIZED_WEIGHT: u64 = 800;
+/// A heavier function is seldom inlined, so it is compiled once, and an edit to it or its caller spares the other.
 const HEAVIEST_BORROWED: u64 = 400;
 
 pub(crate) fn host_chunks(graph: &Graph, level: OptLevel) -> Vec<Part> {
@@ -27,7 +27,7 @@ pub(crate) fn host_chunks(graph: &Graph, level: OptLevel) -> Vec<Part> {
             Definition::Function(function) if function.constructor.or(function.destructor).is_some() => {
                 ordered.push(node.clone());
             }
-            definition if is_optimized && definition.is_discardable() => {}
+            definition if is_optimized && definition.is_discardable() && is_worth_borrowing(node) => {}
             definition if definition.header().linkage == Linkage::LinkOnce => shared.push(node.clone()),
             _ => own.push(node.clone()),
         }
@@ -65,11 +65,14 @@ fn divide(mut nodes: Vec<Arc<Node>>, usual_weight: u64, chunks: &mut Vec<Vec<Arc
 }
 
 fn is_worth_borrowing(node: &Node) -> bool {
-    let is_fixed = match &*node.definition {
-        definition if definition.is_discardable() => return true,
+    let is_light = node.weight() <= HEAVIEST_BORROWED;
+    match &*node.definition {
         definition if definition.header().linkage == Linkage::Weak => false,
-        Definition::Function(function) => function.inlining != cumbia_ir::Inlining::Never,
-        Definition::Global(global) => global.storage.is_read_only,
-    };
-    is_fixed && node.weight() <= HEAVIEST_BORROWED
+        Definition::Function(function) => match function.inlining {
+            Inlining::Always => true,
+            Inlining::Never => false,
+            Inlining::Default | Inlining::Hint => is_light,
+        },
+        Definition::Global(global) => global.storage.is_read_only && is_light,
+    }
 }

@@ -2,6 +2,8 @@
 //!
 //! One PTX instruction may become several. A method that returns `None` has met a form that is not supported.
 
+mod matrix;
+
 use std::collections::HashMap;
 
 use crate::instruction::{
@@ -93,7 +95,11 @@ impl<'a> Decoder<'a, '_, '_> {
             self.scopes.function.code.len() - 1
         });
         let (start, jump_count) = (self.scopes.function.code.len(), self.jumps.len());
-        if self.instruction(&mut opcode, &operands).is_none() || !opcode.modifiers.is_empty() {
+        let decoded = match opcode.name {
+            "wmma" => self.matrix(text, &mut opcode, &operands),
+            _ => self.instruction(&mut opcode, &operands),
+        };
+        if decoded.is_none() || !opcode.modifiers.is_empty() {
             self.scopes.function.code.truncate(start);
             self.jumps.truncate(jump_count);
             self.emit(Operation::Unsupported(text.to_owned()));

@@ -141,8 +141,12 @@ pub(crate) struct Barrier {
 /// Gives the new content of memory from the old one and the two operands.
 pub(crate) type Update = Box<dyn Fn(u64, u64, u64) -> u64 + Send + Sync>;
 
+/// A pure operation on any number of registers of a whole warp. The outputs start as zeros.
+pub(crate) type Combination = Box<dyn Fn(&[&Lanes], &mut [Lanes]) + Send + Sync>;
+
 pub(crate) enum Operation {
     Compute { result: Register, sources: [Source; 4], computation: Computation },
+    Combine { results: Vec<Register>, sources: Vec<Source>, combination: Combination },
     Read { result: Register, special: Special },
     Load { results: Vec<Register>, address: Address, ty: Type, is_poll: bool },
     Store { values: Vec<Source>, address: Address, ty: Type },

@@ -191,6 +191,15 @@ impl<'a> Warp<'a> {
                     computation(frame.get(a), frame.get(b), frame.get(c), frame.get(d), &mut values);
                     frame.set(result, mask, &values);
                 }
+                Operation::Combine { ref results, ref sources, ref combination } => {
+                    if mask != u32::MAX {
+                        let message = "a matrix operation needs all 32 lanes of a warp";
+                        return Err(LaneFault::new(FaultKind::Deadlock, first, message));
+                    }
+                    let mut outputs = vec![[0; 32]; results.len()];
+                    combination(&Vec::from_iter(sources.iter().map(|&source| frame.get(source))), &mut outputs);
+                    results.iter().zip(&outputs).for_each(|(&result, output)| frame.set(result, mask, output));
+                }
                 Operation::Read { result, special } => {
                     self.polls += u32::from(matches!(special, Special::Clock));
                     values = match special {

@@ -177,8 +177,7 @@ fn instructions(file: &str, families: &[&str]) -> String {
         let words: Vec<_> = statement.split([' ', ',', '{', '}', '[', ']']).filter(|word| !word.is_empty()).collect();
         match words[..] {
             ["mov.b32" | "mov.b64", register, value] if !value.starts_with('%') => {
-                let float =
-                    value.strip_prefix("0f").and_then(|bits| u32::from_str_radix(bits, 16).ok()).map(f32::from_bits);
+                let float = value.parse().ok().map(f32::from_bits).filter(|float| float.is_normal());
                 known.insert(register.to_owned(), float.map_or(value.to_owned(), |float| format!("{float:?}")));
             }
             [opcode, ref operands @ ..] if families.iter().any(|family| opcode.starts_with(family)) => {
