@@ -19,7 +19,7 @@ use crate::decl::{
     check_body, cuda_target_of, decl_attrs, decl_must_be_emitted, function_ir, linkage_visibility, trap_ir,
 };
 use crate::launch::{counterparts, used_by_host_code};
-use crate::sides::{judge_references, wrong_side};
+use crate::sides::{host_features, judge_references, references, wrong_side};
 use crate::source::{is_complete, is_system};
 use crate::{Db, Decl, View, unit_decls};
 
@@ -98,7 +98,7 @@ pub(crate) fn emitted_for_roots(db: &dyn Db, view: View) -> Emitted {
     for decl in unit_decls(db, view) {
         walk.check(decl, None);
     }
-    if is_abandoned {
+    if is_abandoned && !view.options(db).rules.is_clang {
         return walk.emitted;
     }
     let decls = declarations.decls.iter().map(|declared| Decl::new(db, view, declared.name));
@@ -172,13 +172,27 @@ impl<'db> Walk<'db> {
             return is_clean(self);
         }
         self.report(check_body(self.db, decl), text, index);
+        if self.view.options(self.db).cuda.is_none() || attrs.is_system {
+            return is_clean(self);
+        }
+        let is_device_code = match target {
+            CudaTarget::HostDevice => self.side == Side::Device && index.is_some(),
+            _ => target != CudaTarget::Host,
+        };
+        if rules.is_clang && is_device_code {
+            for error in host_features(self.db, decl) {
+                let error = self.with_callers(error.clone(), index.filter(|_| target == CudaTarget::HostDevice));
+                self.report(&[error], Text::Own, None);
+            }
+        }
         let is_judged = match (attrs.kind, target) {
-            (DeclKind::Function, CudaTarget::HostDevice) => rules.is_clang && index.is_some(),
+            // clang puts off judging a reference until the function is emitted.
+            (DeclKind::Function, _) if rules.is_clang => runs_here && index.is_some(),
+            (DeclKind::Function, CudaTarget::HostDevice) => false,
             (DeclKind::Function, _) => attrs.inferred_target.is_none(),
             (DeclKind::Variable, _) => target == CudaTarget::Host,
         };
-        let is_cuda = self.view.options(self.db).cuda.is_some();
-        if is_cuda && is_judged && is_clean(self) && !attrs.is_system && !rules.disables_call_checks {
+        if is_judged && (is_clean(self) || rules.is_clang) && !rules.disables_call_checks {
             let judged = judge_references(self.db, decl);
             self.report(&judged.diagnostics, Text::Own, index);
             for reference in &judged.wrong {
@@ -202,8 +216,8 @@ impl<'db> Walk<'db> {
 
     fn emit(&mut self, index: usize) {
         let decl = self.decl(index);
-        if !self.check(decl, Some(index)) {
-            return;
+        if !self.check(decl, Some(index)) || self.emitted.is_abandoned {
+            return self.follow_references(index);
         }
         let lowered = function_ir(self.db, decl);
         self.report(&lowered.diagnostics, Text::Own, Some(index));
@@ -224,6 +238,19 @@ impl<'db> Walk<'db> {
             match &answer.value {
                 Some(attrs) if !exists_on(attrs, self.side) => self.wrong_side(decl, Some(index), used, place),
                 _ => self.add(used, Reason::Used(index, place)),
+            }
+        }
+    }
+
+    /// clang goes on from a function that has errors to those that it calls.
+    fn follow_references(&mut self, index: usize) {
+        if !self.view.options(self.db).rules.is_clang {
+            return;
+        }
+        for reference in &references(self.db, self.decl(index)).value {
+            let used = Decl::new(self.db, self.view, reference.name);
+            if decl_attrs(self.db, used).value.as_ref().is_some_and(|attrs| exists_on(attrs, self.side)) {
+                self.add(used, Reason::Used(index, reference.place));
             }
         }
     }
@@ -288,11 +315,16 @@ impl<'db> Walk<'db> {
                 .primary(format!("the {} traps if it gets here", self.side));
         }
         let shows_chain = is_shared || is_system(place);
-        let calls = index.filter(|_| shows_chain).into_iter().flat_map(|index| self.emitted.chain(index));
-        for (user, place) in calls.filter(|&(_, place)| !is_system(place)).take(MAX_CHAIN) {
-            diagnostic = diagnostic.label(place, format!("called by '{}'", self.decl(user).short_text(db)));
-        }
+        let diagnostic = self.with_callers(diagnostic, index.filter(|_| shows_chain));
         self.report(&[diagnostic], Text::Own, if shows_chain { root } else { index });
+    }
+
+    /// Adds the calls that lead to the declaration with this index.
+    fn with_callers(&self, diagnostic: Diagnostic<TokenPlace>, index: Option<usize>) -> Diagnostic<TokenPlace> {
+        let calls = index.into_iter().flat_map(|index| self.emitted.chain(index));
+        calls.filter(|&(_, place)| !is_system(place)).take(MAX_CHAIN).fold(diagnostic, |diagnostic, (user, place)| {
+            diagnostic.label(place, format!("called by '{}'", self.decl(user).short_text(self.db)))
+        })
     }
 
     /// The unit's own variables are initialized in order, and then the instances of templates.

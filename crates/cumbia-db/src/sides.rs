@@ -4,7 +4,7 @@
 //! judged only where it is emitted, from what its IR uses; see `emission`.
 
 use cumbia_rules::{AttrFlags, CallPreference, CudaTarget, DeclAttrs, DeclKind, call_preference, exists_on};
-use cumbia_sema::{Checker, StructuralName, TokenPlace, Usage};
+use cumbia_sema::{Checker, HostFeature, StructuralName, TokenPlace, Usage};
 use cumbia_source::{Diagnostic, Fix};
 use cumbia_target::Side;
 
@@ -57,11 +57,9 @@ pub(crate) fn judge_references<'db>(db: &'db dyn Db, decl: Decl<'db>) -> Judged 
         let (Some(attrs), Some(target)) = (&decl_attrs(db, used).value, cuda_target_of(db, used)) else { continue };
         let is_wrong = match (attrs.kind, target) {
             // nvcc lets device code hold a kernel's address, which only the host can launch.
-            (DeclKind::Function, CudaTarget::Global) => {
-                side == Side::Device && (reference.how != Usage::Address || options.rules.is_clang)
-            }
+            (DeclKind::Function, CudaTarget::Global) => side == Side::Device && reference.how != Usage::Address,
             (DeclKind::Function, _) => call_preference(caller, target, side) <= CallPreference::WrongSide,
-            (DeclKind::Variable, _) => !exists_on(attrs, side) && !(options.rules.is_clang && side == Side::Host),
+            (DeclKind::Variable, _) => !exists_on(attrs, side) && (side == Side::Device || !options.rules.is_clang),
         };
         if is_wrong {
             judged.wrong.push(reference);
@@ -72,6 +70,29 @@ pub(crate) fn judge_references<'db>(db: &'db dyn Db, decl: Decl<'db>) -> Judged 
         }
     }
     judged
+}
+
+/// clang's errors for the exceptions and variable-length arrays in a function that is, or may be, device code.
+#[salsa::tracked]
+pub(crate) fn host_features<'db>(db: &'db dyn Db, decl: Decl<'db>) -> Diagnostics {
+    let list = |checker: &mut Checker, decl| {
+        let cumbia_sema::Decl::Function(function) = decl else { return Vec::new() };
+        let features = checker.host_features(function).into_iter();
+        features.map(|(feature, loc)| (feature, checker.token_place(loc))).collect()
+    };
+    let (is_device, space) = (decl.view(db).target(db).is_device(), space_of(db, decl));
+    let error = |(feature, place)| {
+        let message = match feature {
+            HostFeature::Throw => format!("cannot use 'throw' in {space} function"),
+            HostFeature::Try => format!("cannot use 'try' in {space} function"),
+            HostFeature::VariableArray if is_device => {
+                format!("cannot use variable-length arrays in {space} functions")
+            }
+            HostFeature::VariableArray => return None,
+        };
+        Some(Diagnostic::error("host-only-feature", message, place))
+    };
+    decl.ask(db, list).value.into_iter().flatten().filter_map(error).collect()
 }
 
 /// The host has only a stand-in for a device variable, by whose address the runtime finds the real one.

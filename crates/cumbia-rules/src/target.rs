@@ -26,6 +26,10 @@ pub struct RuleOptions {
     pub allows_host_calls: bool,
     /// `-fcuda-disable-target-call-checks`: a call across sides is an error only where it would be emitted.
     pub disables_call_checks: bool,
+    /// `-fno-cuda-host-device-constexpr`: an unmarked `constexpr` function is a host function.
+    pub keeps_constexpr_on_host: bool,
+    /// Whether `-target-sdk-version` names a toolkit before 9.2, whose launches call `cudaConfigureCall`.
+    pub has_legacy_launch: Option<bool>,
 }
 
 impl fmt::Display for CudaTarget {

@@ -23,10 +23,7 @@ impl Checker {
                         attrs.align = attrs.align.max(Some(align));
                     }
                 }
-                "launch_bounds" if attribute.args.is_empty() => {
-                    bail!(self, attribute.loc, "attribute", "'launch_bounds' attribute takes at least 1 argument")
-                }
-                "launch_bounds" => attrs.launch_bounds = self.integer_arguments(attribute)?,
+                "launch_bounds" => attrs.launch_bounds = self.launch_bounds(attribute)?,
                 "visibility" => {
                     let word = strings(attribute).next().unwrap_or_default();
                     let visibility = Visibility::parse(word.as_str());
@@ -84,7 +81,7 @@ impl Checker {
         self.aligned_typedefs.get(&(last, ty)).copied()
     }
 
-    fn integer_arguments(&mut self, attribute: &ast::Attribute) -> Checked<Vec<u32>> {
+    pub(crate) fn integer_arguments(&mut self, attribute: &ast::Attribute) -> Checked<Vec<u32>> {
         if self.scope().is_dependent {
             return Ok(Vec::new());
         }

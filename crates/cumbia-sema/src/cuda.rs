@@ -45,6 +45,10 @@ impl Checker {
         function_target(self[function].attrs.flags, self.is_implicitly_host_device(function))
     }
 
+    pub(crate) fn is_host_device_constexpr(&self, function: &Function) -> bool {
+        function.is(FunctionFlags::CONSTEXPR) && !self.options.rules.keeps_constexpr_on_host
+    }
+
     /// The side of an unmarked defaulted member, if the members that it calls decide that.
     pub(crate) fn inferred_target(&mut self, function: FunctionId) -> Option<CudaTarget> {
         match self.one_sided_callees(function) {
@@ -130,6 +134,14 @@ impl Checker {
             && matches!(self.owner(), Owner::Function(_))
             && (self.options.rules.is_clang || !self.env.is_unevaluated)
             && self.side_preference(callee) == CallPreference::Never
+    }
+
+    /// Whether clang leaves `function` out of an overload set whose address is taken.
+    pub(crate) fn is_never_addressed(&self, function: FunctionId) -> bool {
+        self.options.is_cuda
+            && self.options.rules.is_clang
+            && !self[function].attrs.has(AttrFlags::GLOBAL)
+            && self.side_preference(function) == CallPreference::Never
     }
 
     /// Whether its side may make `callee` lose to an overload with worse conversions.
@@ -243,7 +255,7 @@ impl Checker {
         if !self.options.is_cuda || !self.options.rules.is_clang {
             return Ok(());
         }
-        let target = function_target(new.attrs.flags, new.is(FunctionFlags::CONSTEXPR));
+        let target = function_target(new.attrs.flags, self.is_host_device_constexpr(new));
         for &entity in earlier {
             if let Some(function) = self.function_or_pattern(entity)
                 && !self[function].is(FunctionFlags::SYSTEM)
@@ -263,7 +275,7 @@ impl Checker {
         if !self.options.is_cuda || is_fixed || new.is(FunctionFlags::SYSTEM) {
             return false;
         }
-        let new_target = function_target(new.attrs.flags, new.is(FunctionFlags::CONSTEXPR));
+        let new_target = function_target(new.attrs.flags, self.is_host_device_constexpr(new));
         if self.options.rules.is_clang {
             return self.declared_target(function) != new_target;
         }
@@ -276,7 +288,7 @@ impl Checker {
         let old_sides = self.with_env(old.env, |checker| checker.quietly(|checker| checker.syntax_attributes(&old)));
         let old_sides = old_sides.map_or(self[function].attrs.flags, |attrs| attrs.flags) & AttrFlags::EXECUTION_SPACE;
         let is_overload =
-            are_opposite(function_target(old_sides, self[function].is(FunctionFlags::CONSTEXPR)), new_target);
+            are_opposite(function_target(old_sides, self.is_host_device_constexpr(&self[function])), new_target);
         if is_overload {
             self[function].attrs.flags = (self[function].attrs.flags - AttrFlags::EXECUTION_SPACE) | old_sides;
             let message = format!("nvcc takes this for a second definition of '{}'", name_text(new.name));

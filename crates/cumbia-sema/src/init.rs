@@ -220,6 +220,7 @@ impl Checker {
         let mut args = self.convert_arguments(constructor, args, loc)?;
         if chosen.is_inherited {
             constructor = self.inheriting_constructor(class, constructor);
+            self.use_function(constructor, loc)?;
         }
         let kind = match args.pop_if(|_| self[constructor].is(FunctionFlags::TRIVIAL)) {
             Some(source) => ExprKind::Load(Box::new(source)),

@@ -50,7 +50,8 @@ impl Checker {
     }
 
     pub(crate) fn is_implicitly_host_device(&self, function: FunctionId) -> bool {
-        self[function].is(FunctionFlags::CONSTEXPR | FunctionFlags::DEFAULTED)
+        self.is_host_device_constexpr(&self[function])
+            || self[function].is(FunctionFlags::DEFAULTED)
             || (matches!(self[function].state.definition, Some(Definition::Defaulted)) && !self.options.rules.is_clang)
             || self[function].class().is_some_and(|class| self[class].state.closure.is_some())
     }

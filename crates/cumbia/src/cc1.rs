@@ -22,6 +22,7 @@ use crate::{FAILURE, SUCCESS};
 /// Each takes a value, which is the next argument unless it is joined with `=`.
 const OWN_OPTIONS: [&str; 7] =
     ["-triple", "-aux-triple", "-target-cpu", "-target-sdk-version", "-fvisibility", "-x", "-o"];
+const OLDEST_SM: u32 = 75;
 const DEFAULT_AMD_GPU: &str = "gfx942";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -38,6 +39,7 @@ struct Invocation {
     language: Option<Language>,
     triple: String,
     cpu: Option<String>,
+    has_legacy_launch: Option<bool>,
     is_device: bool,
     emits_llvm: bool,
     /// Those of `-verify`'s directives.
@@ -106,13 +108,18 @@ impl Invocation {
         match (option, &*text) {
             ("-triple", _) => self.triple = text,
             ("-target-cpu", _) => self.cpu = Some(text),
+            ("-target-sdk-version", _) => {
+                let version: Result<Vec<u32>, _> = text.split('.').map(str::parse).collect();
+                self.has_legacy_launch =
+                    Some(version.with_context(|| format!("{text} is not a version"))? < vec![9, 2]);
+            }
             ("-fvisibility", _) => self.shared.push(format!("{option}={text}").into()),
             ("-o", _) => self.output = Some(value),
             ("-x", "cuda") => self.language = Some(Language::Cuda),
             ("-x", "cl") => self.language = Some(Language::OpenCl),
             ("-x", "c++") => self.language = Some(Language::Cpp),
             ("-x", _) => bail!("the languages are cuda, cl and c++"),
-            // The other side is always of one kind, and a launch goes by what the file declares.
+            // The other side is always of one kind.
             _ => {}
         }
         Ok(())
@@ -129,6 +136,12 @@ impl Invocation {
         let Some(name) = self.cpu.as_deref().or(is_amd.then_some(DEFAULT_AMD_GPU)) else {
             return Ok(GpuArch::default());
         };
+        // Old tests name GPUs that no toolkit supports any more.
+        if !is_amd
+            && name.strip_prefix("sm_").and_then(|number| number.parse().ok()).is_some_and(|n: u32| n < OLDEST_SM)
+        {
+            return Ok(GpuArch::default());
+        }
         let gpu: GpuArch = name.parse().map_err(anyhow::Error::msg)?;
         ensure!(gpu.is_amd() == is_amd, "{name} is not a GPU of {}", self.triple);
         Ok(gpu)
@@ -155,6 +168,7 @@ impl Invocation {
         let target = if is_device { Target::Gpu(gpu) } else { Target::Host };
         options.lone_view = Some(target);
         options.rules.is_clang = true;
+        options.rules.has_legacy_launch = self.has_legacy_launch;
         options.preprocess.system_dirs.clone_from(&task.flags().system_dirs);
         if language == Language::OpenCl {
             plan::read_as_opencl(options, task.flags(), gpu);
@@ -162,7 +176,8 @@ impl Invocation {
             options.cuda = Some(cumbia_db::Cuda { gpus: vec![gpu], include_dirs: Vec::new() });
             // The tests define the qualifiers themselves, unless they take the compiler for nvcc.
             let [nvcc, cudacc] = ["__NVCC__", "__CUDACC__"].map(|name| MacroOption::Undefine(name.into()));
-            options.preprocess.macros.splice(..0, [nvcc, cudacc, MacroOption::Define("__CUDA__".into())]);
+            let [cuda, clang] = ["__CUDA__", "__clang__"].map(|name| MacroOption::Define(name.into()));
+            options.preprocess.macros.splice(..0, [nvcc, cudacc, cuda, clang]);
         }
         plan.code.arch = gpu;
         if let Goal::Files(product, _) = &mut plan.goal {

@@ -255,6 +255,7 @@ fn features(flags: &Flags, options: &mut cumbia_db::Options) -> Result<LinkOptio
             ("visibility-inlines-hidden", "") => options.hides_inlines = true,
             ("cuda-allow-host-calls-from-host-device", "") => options.rules.allows_host_calls = true,
             ("cuda-disable-target-call-checks", "") => options.rules.disables_call_checks = true,
+            ("no-cuda-host-device-constexpr", "") => options.rules.keeps_constexpr_on_host = true,
             ("use-ld", name) => link.linker = Some(name.to_owned()),
             (name, _) if HARMLESS_FEATURES.split(' ').any(|harmless| harmless == name) => {}
             _ => bail!(usage!("-f{feature} is not supported")),

@@ -196,7 +196,7 @@ void host();
 __device__ void device() {}
 __global__ void kernel() {}
 static void unused() { device(); }
-static __device__ void unused_too() { auto pointer = host; }
+__device__ void unused_too() { auto pointer = host; }
 __global__ void launcher() { kernel<<<1, 1>>>(); }",
         expect![[r#"
             []
@@ -214,10 +214,6 @@ __global__ void launcher() { kernel<<<1, 1>>>(); }",
             [cc1-host]
             /main.cu:4 `device` error[wrong-side]: no matching function for call to 'device'
               /main.cu:2 `device` candidate function not viable: call to __device__ function from __host__ function
-            /main.cu:5 `host` error[wrong-side]: reference to __host__ function 'host' in __device__ function
-              /main.cu:1 `host` 'host' declared here
-              = mark 'host' as `__host__ __device__` to use it on both sides
-              fix: __host__ __device__ void host();
             /main.cu:6 `kernel` error[wrong-side]: no matching function for call to 'kernel'
               /main.cu:3 `kernel` candidate function not viable: call to __global__ function from __global__ function
             [cc1-device]
@@ -771,4 +767,114 @@ int main() { start(nullptr); }",
     .assert_eq(&explained.join("\n"));
     assert_eq!(test.db.explain(test.unit, "math::twice").as_ref(), Some(&explained[0]));
     assert_eq!(test.db.explain(test.unit, "ice"), None);
+}
+
+#[test]
+fn a_perfect_match_on_the_other_side_does_not_hide_a_template() {
+    check(
+        EACH_MODE,
+        "
+template <class T> int pick(T) { return 0; }
+__device__ void pick(float) {}
+int host() { return pick(1.0f); }",
+        expect![[r#"
+            []
+            [cc1-host]
+            [cc1-device]
+        "#]],
+    );
+}
+
+#[test]
+fn sides_choose_specializations_and_deallocation_functions() {
+    check(
+        EACH_MODE,
+        "
+template <class T> __host__ int twin(T) { return 1; }
+template <class T> __device__ int twin(T) { return 2; }
+template <> __device__ int twin(long) { return 3; }
+template <> __host__ int twin(long) { return 4; }
+struct S {
+  __host__ void operator delete(void *);
+  __device__ void operator delete(void *, unsigned long) {}
+};
+__global__ void kernel(S *s) { delete s; }",
+        expect![[r#"
+            []
+            [cc1-host]
+            [cc1-device]
+        "#]],
+    );
+}
+
+#[test]
+fn a_class_has_one_destructor_and_an_inherited_constructor_can_be_deleted() {
+    check(
+        &[""],
+        "
+struct Two { ~Two() {} __device__ ~Two() {} };
+struct Never { Never() = delete; };
+struct Base { Base(int) {} };
+struct Derived : Base { using Base::Base; Never never; };
+void host() { Derived derived(0); }",
+        expect![[r#"
+            []
+            /main.cu:1 `~` error[redefinition]: `destructor` is already a member
+            /main.cu:5 `0` error[deleted]: `Derived::Derived(int)` is deleted
+              /main.cu:4 `Derived` the defaulted member could not be defined
+        "#]],
+    );
+}
+
+#[test]
+fn clangs_rules_refuse_more_in_device_code() {
+    check(
+        &["cc1-host", "cc1-device"],
+        "
+struct Host { Host(); };
+struct Busy { int n; __device__ ~Busy() { n = 1; } };
+__device__ Busy busy;
+__device__ void device(int n) { int array[n]; Host host; }
+inline __host__ __device__ void both() { try {} catch (...) {} }
+__global__ void kernel() { undeclared; both(); }
+void host() { __shared__ int shared; }
+template <class T> __global__ T result() {}
+void launch() { result<int><<<1, 1>>>(); }",
+        expect![[r#"
+            [cc1-host]
+            /main.cu:3 `busy` error[device-dynamic-initialization]: dynamic initialization is not supported for __device__, __constant__, and __shared__ variables
+            /main.cu:4 `host` error[no-match]: no matching constructor for initialization of 'Host'
+              /main.cu:1 `Host` candidate function not viable: call to __host__ function from __device__ function
+            /main.cu:6 `undeclared` error[undeclared]: `undeclared` is not declared
+            /main.cu:7 `shared` error[memory-space]: __shared__ local variables not allowed in __host__ functions
+            /main.cu:9 `result` error[no-match]: no function `result` takes ()
+              /main.cu:8 `result` `T1 result()` has no specialization for these arguments
+            [cc1-device]
+            /main.cu:3 `busy` error[device-dynamic-initialization]: dynamic initialization is not supported for __device__, __constant__, and __shared__ variables
+            /main.cu:4 `array` error[host-only-feature]: cannot use variable-length arrays in __device__ functions
+            /main.cu:4 `host` error[no-match]: no matching constructor for initialization of 'Host'
+              /main.cu:1 `Host` candidate function not viable: call to __host__ function from __device__ function
+            /main.cu:5 `try` error[host-only-feature]: cannot use 'try' in __host__ __device__ function
+              /main.cu:6 `both` called by 'kernel'
+            /main.cu:6 `undeclared` error[undeclared]: `undeclared` is not declared
+            /main.cu:7 `shared` error[memory-space]: __shared__ local variables not allowed in __host__ functions
+            /main.cu:9 `result` error[no-match]: no function `result` takes ()
+              /main.cu:8 `result` `T1 result()` has no specialization for these arguments
+        "#]],
+    );
+}
+
+#[test]
+fn launch_bounds_need_a_positive_argument() {
+    check(
+        &[""],
+        "
+__global__ void __attribute__((launch_bounds())) none() {}
+__global__ void __attribute__((launch_bounds(-1))) negative() {}",
+        expect![[r#"
+            []
+            /main.cu:1 `launch_bounds` error[attribute]: 'launch_bounds' attribute takes at least 1 argument
+            /main.cu:2 `launch_bounds` warning[ignored-attributes]: 'launch_bounds' attribute has a negative parameter and will be ignored
+        "#]],
+    );
 }

@@ -177,7 +177,8 @@ impl Checker {
         let function = self.new_implicit(class, DeclName::Constructor, self.signature(base).clone());
         self[function].inherited = Some(base);
         self[function].state.required_params = self[base].state.required_params;
-        self[function].state.is_settled = true;
+        // A library's can be trusted not to be deleted.
+        self[function].state.is_settled = self.is_system(self[class].loc);
         self[class].state.inheriting_constructors.push((base, function));
         function
     }
@@ -257,7 +258,7 @@ impl Checker {
                 coroutine: None,
             };
             match (kind, checker[function].inherited) {
-                (_, Some(base)) => body.inits = checker.inheriting_inits(class, base, args, loc)?,
+                (_, Some(base)) => body.inits = checker.inheriting_inits(class, base, args, defaults, loc)?,
                 (None, None) => {
                     return Ok(Body { block: checker.comparison_block(function, class, &body.params)?, ..body });
                 }
@@ -296,6 +297,7 @@ impl Checker {
         class: ClassId,
         constructor: FunctionId,
         args: Vec<Expr>,
+        defaults: Defaults,
         loc: Loc,
     ) -> Checked<Vec<SubobjectInit>> {
         let declarer = self[constructor].class().ok_or(Failed)?;
@@ -306,7 +308,7 @@ impl Checker {
         let value =
             Expr::prvalue(ExprKind::Construct { constructor, args, zero_first: false }, self.class_type(base), loc);
         let target = self.base_subobject(class, base).ok_or(Failed)?;
-        self.subobject_inits(class, vec![SubobjectInit { target, value }], Defaults::Checked, loc)
+        self.subobject_inits(class, vec![SubobjectInit { target, value }], defaults, loc)
     }
 
     fn memberwise_copy(&mut self, class: ClassId, source: &Expr) -> Checked<Vec<SubobjectInit>> {

@@ -4,6 +4,7 @@ use cumbia_rules::Visibility;
 use cumbia_source::{Diagnostic, Fix, TokenKind};
 
 use crate::display::name_text;
+use crate::init::InitKind;
 use crate::prelude::*;
 
 const INCOMPATIBLE: [[&str; 2]; 5] =
@@ -63,6 +64,14 @@ impl Checker {
         if let Some(error) = self.wrong_kernel_result(self[kernel].signature, loc) {
             self.emit(error);
         }
+    }
+
+    /// For clang, substituting into a kernel template fails if that gives it a result.
+    pub(crate) fn check_kernel_instance(&mut self, function: &Function) -> Checked<()> {
+        if !self.options.rules.is_clang || !function.attrs.has(AttrFlags::GLOBAL) {
+            return Ok(());
+        }
+        self.wrong_kernel_result(function.signature, function.loc).map_or(Ok(()), |error| Err(self.emit(error)))
     }
 
     fn wrong_kernel_result(&mut self, signature: SignatureId, loc: Loc) -> Option<Diagnostic<Loc>> {
@@ -151,10 +160,13 @@ impl Checker {
     pub(crate) fn check_shared_construction(&mut self, variable: VariableId) {
         let Variable { ty, loc, .. } = self[variable];
         let Some(class) = self.as_class(self.innermost_element(ty)).filter(|_| !self.is_system(loc)) else { return };
-        let constructors = self.special_members(class, DeclName::Constructor).into_iter();
-        let mut defaults =
-            constructors.filter(|member| member.0 == crate::class::Special::DefaultConstructor).map(|member| member.1);
-        let skipped = defaults.next().into_iter().chain(self.destructor(class)).collect::<Vec<_>>();
+        let class_type = self.class_type(class);
+        let constructed = self.quietly(|checker| checker.initialize(class_type, InitKind::Default, Vec::new(), loc));
+        let constructor = match constructed.map(|value| value.kind) {
+            Some(ExprKind::Construct { constructor, .. }) => Some(constructor),
+            _ => None,
+        };
+        let skipped = constructor.into_iter().chain(self.destructor(class)).collect::<Vec<_>>();
         if skipped.into_iter().any(|function| self.does_something(function)) {
             let diagnostic = match self.options.rules.is_clang {
                 true => Diagnostic::error(
@@ -170,6 +182,48 @@ impl Checker {
             };
             self.emit(diagnostic.help("assign to it before reading it"));
         }
+    }
+
+    /// Nothing destroys a device variable. clang refuses one that needs it, or that has a vtable.
+    pub(crate) fn check_device_lifetime(&mut self, variable: VariableId) {
+        let Variable { ty, loc, .. } = self[variable];
+        if !self.options.rules.is_clang || !self[variable].attrs.has(AttrFlags::DEVICE_MEMORY) {
+            return;
+        }
+        let Some(class) = self.as_class(self.innermost_element(ty)) else { return };
+        if self.is_dynamic(class) || self.destructor(class).is_some_and(|destructor| self.does_something(destructor)) {
+            let message =
+                "dynamic initialization is not supported for __device__, __constant__, and __shared__ variables";
+            self.emit(Diagnostic::error("device-dynamic-initialization", message, loc));
+        }
+    }
+
+    /// The arguments of `__launch_bounds__`. A negative one makes the attribute void.
+    pub(crate) fn launch_bounds(&mut self, attribute: &ast::Attribute) -> Checked<Vec<u32>> {
+        if attribute.args.is_empty() {
+            bail!(self, attribute.loc, "attribute", "'launch_bounds' attribute takes at least 1 argument");
+        }
+        if self.scope().is_dependent && !self.is_system(attribute.loc) {
+            for argument in &attribute.args {
+                self.dependent_term(argument)?;
+            }
+        }
+        let is_negative = |checker: &mut Self, argument| {
+            let value = checker.as_constant(|checker| checker.expr(argument))?;
+            let value = checker.integer_operand(value)?;
+            Ok(checker.constant_int(&value)? < 0)
+        };
+        if !self.scope().is_dependent
+            && attribute
+                .args
+                .iter()
+                .any(|argument| self.quietly(|checker| is_negative(checker, argument)) == Some(true))
+        {
+            let message = "'launch_bounds' attribute has a negative parameter and will be ignored";
+            self.advise(Diagnostic::warning("ignored-attributes", message, attribute.loc));
+            return Ok(Vec::new());
+        }
+        self.integer_arguments(attribute)
     }
 
     /// Whether a constructor or destructor is not empty, in CUDA's sense.
@@ -283,9 +337,14 @@ impl Checker {
     pub(crate) fn check_configurator(&mut self, function: &Function) {
         let DeclName::Ident(name) = function.name else { return };
         let result = self[function.signature].result;
+        let is_configurator = match name.as_str() {
+            "cudaConfigureCall" => self.options.rules.has_legacy_launch != Some(false),
+            "__cudaPushCallConfiguration" => self.options.rules.has_legacy_launch != Some(true),
+            _ => false,
+        };
         if self.options.is_cuda
             && function.owner == Owner::Namespace(NamespaceId(0))
-            && matches!(name.as_str(), "cudaConfigureCall" | "__cudaPushCallConfiguration")
+            && is_configurator
             && !self.is_scalar(result)
         {
             error!(self, function.loc, "launch", "CUDA special function '{name}' must have scalar return type");

@@ -365,6 +365,7 @@ impl Checker {
             self[variable].ty = ty;
         }
         self.require_object(ty, loc)?;
+        self.check_device_lifetime(variable);
         Ok(Some(self.extend_temporaries(value)))
     }
 

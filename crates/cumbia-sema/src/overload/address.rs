@@ -38,6 +38,9 @@ impl Checker {
                 _ => None,
             };
             let Some(function) = function.filter(|&function| self.function_is_satisfied(function)) else { continue };
+            if set.functions.len() > 1 && self.is_never_addressed(function) {
+                continue;
+            }
             if wanted.is_some() {
                 if self.placeholder_in(self.signature(function).result).is_some() {
                     self.body(function);

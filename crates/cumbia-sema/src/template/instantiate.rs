@@ -132,6 +132,7 @@ impl Checker {
         function.attrs.merge(&self[pattern].attrs);
         function.instance = Some(Instance { template, args });
         function.state.definition = None;
+        self.check_kernel_instance(&function)?;
         let function = self.add_function(function);
         self[template].state.instances.insert(args, Some(Entity::Function(function)));
         Ok(function)
