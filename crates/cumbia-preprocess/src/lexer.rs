@@ -158,10 +158,27 @@ fn spliced_token(text: &[u8], start: usize) -> (Token, usize) {
             spelling.extend_from_slice(&text[offset..scanner.offset]);
             break;
         }
+        // An identifier is the same however its letters are written.
+        if let Some((letter, length)) = universal_character(&text[offset..]).filter(|_| kind == TokenKind::Ident) {
+            spelling.extend_from_slice(letter.encode_utf8(&mut [0; 4]).as_bytes());
+            offset = skip_splices(text, offset + length);
+            continue;
+        }
         spelling.push(text[offset]);
         offset = skip_splices(text, offset + 1);
     }
     (Token::new(kind, Symbol::intern_bytes(&spelling)), scanner.offset)
+}
+
+/// The character beyond ASCII that a `\u` or `\U` at the start of `text` names, and the length of that name.
+fn universal_character(text: &[u8]) -> Option<(char, usize)> {
+    let digits = match text {
+        [b'\\', b'u', rest @ ..] => rest.get(..4)?,
+        [b'\\', b'U', rest @ ..] => rest.get(..8)?,
+        _ => return None,
+    };
+    let value = digits.iter().try_fold(0, |sum, &digit| Some(sum << 4 | char::from(digit).to_digit(16)?))?;
+    Some((char::from_u32(value).filter(|letter| !letter.is_ascii())?, 2 + digits.len()))
 }
 
 fn is_raw_prefix(prefix: &[u8]) -> bool {
@@ -328,7 +345,6 @@ impl<const SPLICES: bool> Scanner<'_, SPLICES> {
                     Lt,
                 )
             }
-            // FIXME: universal character names (`\u00e9`) in identifiers are stray characters.
             _ => {
                 self.offset = start;
                 if self.extended_letter() {
@@ -350,7 +366,7 @@ impl<const SPLICES: bool> Scanner<'_, SPLICES> {
             let byte = self.peek();
             if IS_WORD_BYTE[byte as usize] {
                 self.bump();
-            } else if byte.is_ascii() || !self.extended_letter() {
+            } else if (byte.is_ascii() && byte != b'\\') || !self.extended_letter() {
                 return;
             }
         }
@@ -364,7 +380,9 @@ impl<const SPLICES: bool> Scanner<'_, SPLICES> {
     #[cold]
     fn extended_letter(&mut self) -> bool {
         let is_letter = |c: &char| c.is_alphanumeric() || matches!(c, '\u{300}'..='\u{36f}' | '\u{10000}'..);
-        self.character().filter(is_letter).map(|letter| self.offset += letter.len_utf8()).is_some()
+        let named = universal_character(&self.text[self.offset..]);
+        let letter = named.or_else(|| self.character().map(|letter| (letter, letter.len_utf8())));
+        letter.filter(|(letter, _)| is_letter(letter)).map(|(_, length)| self.offset += length).is_some()
     }
 
     fn number(&mut self) -> TokenKind {

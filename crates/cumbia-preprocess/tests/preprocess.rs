@@ -299,3 +299,8 @@ fn a_header_is_a_system_dependency_whoever_includes_it() {
     expect!["[(/main.cu, false), (/user/a.h, false), (/sys/b.h, true), (/sys/c.h, true)]"]
         .assert_eq(&format!("{:?}", view.dependencies()));
 }
+
+#[test]
+fn a_universal_character_name_is_the_letter_that_it_names() {
+    check("#define café 1\ncaf\\u00e9 \\U000000e9t\\u00e9 \"\\u00e9\"", expect![[r#"1 été "\u00e9""#]]);
+}

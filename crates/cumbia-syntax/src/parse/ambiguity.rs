@@ -177,7 +177,11 @@ impl Parser<'_> {
     fn guess_arguments(&mut self, is_dependent: bool, name_use: NameUse<'_>) -> Parse<Option<P<[TemplateArg]>>> {
         let mark = self.mark();
         let Some(args) = self.attempt(Self::template_args)? else { return Ok(None) };
+        // No comparison has a type for its operand. This is how a template whose header is missing gets here.
+        let is_call = |ty: &TypeExpr| matches!(ty.declarator.ops.last(), Some(DeclaratorOp::Function(_)));
+        let starts_with_type = matches!(args.first(), Some(TemplateArg::Type(ty)) if !is_call(ty));
         let is_likely = match self.kind() {
+            _ if starts_with_type => true,
             LParen | ColonColon if is_dependent => !self.at.in_angles,
             _ if is_dependent => false,
             Gt if self.at.is_split => self.at.in_angles,

@@ -139,6 +139,9 @@ impl Parser<'_> {
                 self.bump();
                 ExprKind::CoAwait(self.nested(Self::unary)?)
             }
+            Caret if matches!((self.nth(1), self.nth(2)), (LParen | LBrace, _) | (Ident, RParen)) => {
+                return self.unsupported("blocks are");
+            }
             AmpAmp if self.nth(1) == Ident => return self.unsupported("the address of a label is"),
             kind if let Some(operator) = prefix_operator(kind) => {
                 self.bump();

@@ -171,6 +171,12 @@ x = (a) - get<T>(b);
 }
 
 #[test]
+fn a_template_that_is_not_declared_is_left_for_the_checker_to_report() {
+    let parsed = parse::statement(input(&tokens("std::unknown<int> v;")), &mut Conventions::default());
+    assert!(matches!((parsed.node.kind, &parsed.errors[..]), (StmtKind::Declaration(_), [])));
+}
+
+#[test]
 fn a_substatement_waits_for_the_names_of_its_head() {
     let show = |text: &str| match parse::statement(input(&tokens(text)), &mut Conventions::default()).node.kind {
         StmtKind::If { then: body, .. } | StmtKind::For { body, .. } => {
