@@ -25,7 +25,12 @@ fn kernel(body: impl FnOnce(&mut Builder, Value)) -> Definition {
 }
 
 fn ptx(definition: &Definition, opt_level: OptLevel) -> String {
-    match compile(&[definition], &[], &Options::new(Target::Gpu(GpuArch::default()), opt_level), &[]) {
+    match compile(
+        &[definition],
+        &[],
+        &Options { is_chunk: true, ..Options::new(Target::Gpu(GpuArch::default()), opt_level) },
+        &[],
+    ) {
         Ok(bytes) => String::from_utf8(bytes).unwrap(),
         Err(error) => format!("error: {error}"),
     }

@@ -79,7 +79,10 @@ fn perform(task: &Task, messages: Messages, start: Instant) -> Result<i32> {
         let message = "cumbia writes no debug information yet, apart from line tables for NVIDIA device code";
         let warning = plan.warnings.filter(Diagnostic::warning("debug-info", message, Span::default()));
         // Builds pass -g and -Werror out of habit, and the code is right without the information.
-        messages.diagnostics(warning.map(|warning| Diagnostic { severity: Severity::Warning, ..warning }).as_slice(), &|_| None);
+        messages.diagnostics(
+            warning.map(|warning| Diagnostic { severity: Severity::Warning, ..warning }).as_slice(),
+            &|_| None,
+        );
     }
     let launcher = Launcher::new(task, &plan);
     let session = Session::new(plan)?;
@@ -117,7 +120,9 @@ fn explain(mut flags: Flags, messages: Messages) -> Result<i32> {
     let mut session = Session::new(plan::plan(&Task::Check { system_headers: false, fix: false, flags }, false)?)?;
     let outcome = session.build();
     messages.diagnostics(&outcome.diagnostics, &|file| session.text(file));
-    let text = session.explain(&name).with_context(|| format!("{} has no function or variable named '{name}'", file.display()))?;
+    let text = session
+        .explain(&name)
+        .with_context(|| format!("{} has no function or variable named '{name}'", file.display()))?;
     writeln!(std::io::stdout(), "{}", text.trim_end())?;
     Ok(if outcome.is_ok() { SUCCESS } else { FAILURE })
 }

@@ -9,8 +9,8 @@ use anyhow::{Context, Result, bail, ensure};
 use cumbia_build::{AMD_INCLUDE_DIR, CodeOptions, DeviceMath, Embedding, Goal, Input, LinkOptions, Plan, Product};
 use cumbia_preprocess::{GccVersion, MacroOption};
 use cumbia_rules::Visibility;
-use cumbia_source::Warnings;
 use cumbia_source::Dialect;
+use cumbia_source::Warnings;
 use cumbia_target::{ArchVariant, GpuArch, OptLevel, Target};
 use cumbia_toolkit::{Host, Network, Toolkit};
 

@@ -1,8 +1,8 @@
 //! Runs the `cumbia` binary as a user would, on the real toolkit's headers and the simulator.
 
 mod abi;
-mod cases;
 mod amdgpu;
+mod cases;
 mod cc1;
 mod commands;
 mod errors;
