@@ -21,10 +21,10 @@ use std::sync::Arc;
 use cumbia_source::Symbol;
 use rustc_hash::FxHashSet;
 
-pub use crate::resumable::Frame;
 pub use crate::builder::Builder;
 pub use crate::code::*;
 pub use crate::data::{Address, Base, Data, Literal};
+pub use crate::resumable::Frame;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Definition {
