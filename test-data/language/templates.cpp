@@ -53,6 +53,7 @@ template <class T> struct Half; template <class T> struct Whole;
 template <class T> struct Half { friend Whole<T> join(Half, Half); };
 template <class T> struct Whole { friend Whole join(Half<T>, Half<T>) { return {}; } };
 void link() { join(Half<int>(), Half<int>()); }
+struct Year {}; struct Date { Date(const Year&) noexcept(true) {} int Year(); }; Date date{Year()};
 class Secret { int value = 4; template <class T> friend int peek(T); template <class> friend struct Spy; };
 template <class T> int peek(T secret) { return secret.value; }
 template <class> struct Spy { static int get() { return Secret().value; } };

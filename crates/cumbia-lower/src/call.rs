@@ -91,7 +91,15 @@ impl Lowering<'_, '_> {
         match *callee {
             Callee::Function(function) => {
                 let mut arguments = Vec::with_capacity(args.len());
-                let extra = self.arguments(&self.cx.checker.signature(function).params.clone(), args, &mut arguments);
+                let params = self.cx.checker.signature(function).params.clone();
+                let mut extra = Vec::new();
+                if matches!(self.cx.checker[function].name, DeclName::Operator(Operator::CompoundAssign(_))) {
+                    self.arguments(&params[1..], &args[1..], &mut arguments);
+                    self.arguments(&params[..1], &args[..1], &mut arguments);
+                    arguments.reverse();
+                } else {
+                    extra = self.arguments(&params, args, &mut arguments);
+                }
                 self.at(loc);
                 self.call_function(function, Structor::Complete, &arguments, &extra, destination)
             }

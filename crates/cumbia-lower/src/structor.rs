@@ -16,10 +16,18 @@ impl Context<'_> {
         source.class().filter(|_| matches!(source.name, DeclName::Constructor | DeclName::Destructor))
     }
 
-    pub(crate) fn callable_variant(&self, function: FunctionId, variant: Structor) -> Structor {
-        match self.structor_class(function) {
-            Some(class) if variant == Structor::Complete && !self.has_virtual_bases(class) => Structor::Base,
-            _ => variant,
+    /// Without virtual bases one function serves for both variants, but a library may export only the complete one.
+    pub(crate) fn callable_variant(&mut self, function: FunctionId, variant: Structor) -> Structor {
+        if variant != Structor::Complete
+            || self.structor_class(function).is_none_or(|class| self.has_virtual_bases(class))
+        {
+            return variant;
+        }
+        let attrs = self.checker.decl_attrs(Decl::Function(function));
+        if attrs.is_defined && attrs.template != cumbia_rules::TemplateKind::ExplicitDeclaration {
+            Structor::Base
+        } else {
+            variant
         }
     }
 

@@ -246,7 +246,9 @@ impl Checker {
             ast::BodySource::Tokens(deferred) => deferred.clone(),
             ast::BodySource::Opaque(key) => self.opaque_tokens(*key).ok_or(Failed)?,
         };
-        let groups = self.in_block(|checker| checker.parameters(&declarator.params))?.0;
+        // The parameters' types, unlike the body, do not see the members that are declared later.
+        let groups =
+            self.with_env(syntax.env, |checker| checker.in_block(|checker| checker.parameters(&declarator.params)))?.0;
         self.env = self.function_env(self.env, function);
         let mut params = Vec::new();
         for (group, param) in groups.iter().zip(&declarator.params) {

@@ -207,6 +207,29 @@ impl Checker {
         item.inspect(|&item| self.load_item(item)).is_some()
     }
 
+    /// Declares the members and friends of each class, not a template, whose item has both `friend` and this name.
+    pub(crate) fn load_classes_befriending(&mut self, name: Symbol) {
+        let skeleton = self.skeleton.clone();
+        for id in (0..self.items.horizon.min(skeleton.item_count() as u32)).map(ItemId) {
+            let range = skeleton.item(id).tokens;
+            let tokens = skeleton.tokens(range.source)[range.start as usize..range.end as usize].iter();
+            if tokens
+                .skip_while(|token| token.kind != cumbia_source::TokenKind::KwFriend)
+                .all(|token| token.text != name)
+            {
+                continue;
+            }
+            self.load_item(id);
+            for class in (0..self.classes.len() as u32).map(ClassId) {
+                let is_here =
+                    self[class].state.definition.as_ref().is_some_and(|definition| definition.1.position == id.0);
+                if is_here && !self.is_templated(Owner::Class(class)) && self.is_complete(self.class_type(class)) {
+                    self.declare_pending_members(class);
+                }
+            }
+        }
+    }
+
     pub(crate) fn bind_in_namespace(&mut self, namespace: NamespaceId, name: DeclName, entity: Entity) {
         let binding = self.new_binding(entity, Owner::Namespace(namespace), Access::Public);
         let bindings = &mut self.bucket(self.items.home(namespace), name).bindings;

@@ -184,6 +184,10 @@ impl Checker {
                 return Err(Rejection::Absent);
             }
         }
+        // A redeclaration that no lookup has reached may bring it to this side.
+        if self.is_off_side(function) {
+            self.load_function_redeclarations(function);
+        }
         candidate.function = Some(function);
         candidate.is_inherited = call.constructed.is_some_and(|class| self[function].class() != Some(class));
         Ok(candidate)

@@ -503,6 +503,13 @@ impl Checker {
                 }
             }
         }
+        // An inline function must have a definition somewhere, so a search of all classes is worth its while.
+        if let DeclName::Ident(name) = self[function].name
+            && self[declared].is(FunctionFlags::INLINE)
+            && self[declared].state.definition.is_none()
+        {
+            self.load_classes_befriending(name);
+        }
     }
 
     pub(crate) fn definition_of(&mut self, function: FunctionId) -> Option<Definition> {
@@ -549,8 +556,10 @@ impl Checker {
             Some((ast::NoexceptSpec::Always, ..)) => true,
             Some((spec @ ast::NoexceptSpec::When(_), declarator, env)) => {
                 let class = self[function].class().filter(|_| self[function].is(FunctionFlags::HAS_THIS));
-                let spec = self.on_demand(Demand::Function(function), self[function].loc, env.complete(), |checker| {
-                    checker.in_prototype(declarator, class, |checker, _, _| checker.noexcept_spec(spec))
+                let spec = self.on_demand(Demand::Function(function), self[function].loc, env, |checker| {
+                    checker.in_prototype(declarator, class, |checker, _, _| {
+                        checker.with_env(checker.env.complete(), |checker| checker.noexcept_spec(spec))
+                    })
                 });
                 matches!(spec, Ok(Noexcept::Yes))
             }

@@ -167,12 +167,15 @@ impl Checker {
     pub(super) fn builtin_subscript(&mut self, array: Expr, index: Expr, loc: Loc) -> Checked<Expr> {
         let is_expiring = self.element_type(array.ty).is_some() && !array.is_lvalue();
         let (array, index) = (self.rvalue(array)?, self.rvalue(index)?);
-        let (pointer, index) = if self.pointee(index.ty).is_some() { (index, array) } else { (array, index) };
+        // In `index[pointer]` too, the left operand is evaluated first.
+        let mut saved = super::saved::Saved::default();
+        let (pointer, index) =
+            if self.pointee(index.ty).is_some() { (index, self.save(&mut saved, array)?) } else { (array, index) };
         if self.pointee(pointer.ty).is_none_or(Type::is_void) || !self.is_integer_like(index.ty) {
             return Err(self.invalid_operands("[]", &[pointer, index], loc));
         }
         let address = self.offset_pointer(BinaryOp::Add, pointer, index, loc)?;
-        let element = self.deref(address);
+        let element = self.deref(saved.finish(address));
         Ok(if is_expiring { element.moved() } else { element })
     }
 

@@ -103,7 +103,7 @@ impl Checker {
             return true;
         };
         let class = self[function].class();
-        let holds = self.with_env(syntax.env.complete(), |checker| {
+        let holds = self.with_env(syntax.env, |checker| {
             checker.quietly(|checker| {
                 checker.in_prototype(declarator, class, |checker, _, _| Ok(checker.is_satisfied(clause)))
             })
