@@ -23,6 +23,8 @@ struct Ratio { int top, bottom; }; template <Ratio R> constexpr int quotient = R
 template <int N> struct Text { char letters[N]; constexpr Text(const char (&text)[N]) { std::copy_n(text, N, letters); } };
 template <Text T> constexpr char initial() { return T.letters[0]; }
 template <Text T> constexpr int operator""_length() { return sizeof T.letters - 1; }
+template <Text T> const char* letters() { return T.letters; }
+template <Text T> const char* again() { return T.letters; }
 template <class T> struct Pair { T first, second; };
 template <class T> using Many = std::vector<T>;
 template <class... T> auto later(T... values) { return [... copies = values] { return (copies + ...); }; }
@@ -33,6 +35,7 @@ enum class Color { red, green };
 int main() {
   CHECK(Name{"ab"} != Name{"b"} && 2 == Name{"ab"} && Weight{1} >= Weight{0.5} && (1 <=> 2) < 0);
   CHECK(kind(1.0) == 0 && kind(1.f) == 1 && kind(1) == 2 && cube(2) == 8 && quotient<Ratio{6, 3}> == 2 && initial<"xyz">() == 'x' && "four"_length == 4);
+  CHECK(std::string(letters<"kept">()) == "kept" && letters<"kept">() == again<"kept">());
   Pair pair{1, 2}; Ratio ratio(4, 2); Many many{1.5, 2.5}; std::integral auto n = 3; using enum Color;
   CHECK(pair.second == 2 && ratio.bottom == 2 && many[1] == 2.5 && later(1, n)() == 4 && int(green) == 1);
   CHECK([]<class T>(T value) { return sizeof value; }(1L) == 8 && decltype([] { return 5; }){}() == 5);

@@ -5,6 +5,12 @@ typedef int Ints __attribute__((vector_size(16)));
 typedef int Aligned __attribute__((aligned(32)));
 struct Padded { char before; Aligned value; };
 static_assert(sizeof(Floats) == 16 && alignof(Floats) == 16 && __builtin_offsetof(Padded, value) == 32);
+struct Wire {
+#pragma pack(push, 1)
+  struct Header { char kind; int length; };
+#pragma pack(pop)
+};
+static_assert(sizeof(Wire::Header) == 5);
 Floats scale(Floats v, float by) { return v * by; }
 int closed; void close(int* handle) { closed += *handle; }
 int calls; int next() { return ++calls; }

@@ -11,6 +11,9 @@ impl Checker {
     /// Attributes whose arguments are dependent are left out, to be read again for each specialization.
     pub(crate) fn attributes(&mut self, lists: &[&[ast::Attribute]]) -> Checked<Attrs> {
         let mut attrs = Attrs::default();
+        let is_amd = self.target().gpu().is_some_and(|gpu| gpu.is_amd());
+        // nvcc ignores AMD's attributes, whatever their arguments.
+        let reads_amd = is_amd || self.options.rules.is_clang;
         for attribute in lists.iter().copied().flatten() {
             attrs.flags |= flag(attribute.name.as_str());
             match attribute.name.as_str() {
@@ -24,6 +27,14 @@ impl Checker {
                     }
                 }
                 "launch_bounds" => attrs.launch_bounds = self.launch_bounds(attribute)?,
+                "amdgpu_flat_work_group_size" if reads_amd => {
+                    let most_threads = self.amdgpu_arguments(attribute, 2, 2)?.pop();
+                    if is_amd {
+                        attrs.launch_bounds = Vec::from_iter(most_threads);
+                    }
+                }
+                "amdgpu_waves_per_eu" if reads_amd => _ = self.amdgpu_arguments(attribute, 1, 2)?,
+                "amdgpu_num_sgpr" | "amdgpu_num_vgpr" if reads_amd => _ = self.amdgpu_arguments(attribute, 1, 1)?,
                 "visibility" => {
                     let word = strings(attribute).next().unwrap_or_default();
                     let visibility = Visibility::parse(word.as_str());
@@ -41,7 +52,7 @@ impl Checker {
                 "section" => attrs.section = strings(attribute).next(),
                 "abi_tag" => attrs.abi_tags.extend(strings(attribute)),
                 name @ ("alias" | "ifunc" | "cluster_dims" | "block_size" | "maxnreg" | "weakref")
-                    if !self.is_system(attribute.loc) =>
+                    if !self.is_system(attribute.loc) && !self.options.rules.is_syntax_only =>
                 {
                     return Err(self.unsupported(attribute.loc, &format!("the `{name}` attribute is")));
                 }

@@ -206,9 +206,9 @@ impl Checker {
 
     fn check_definition(&mut self, function: FunctionId, definition: &Definition) -> Checked<Body> {
         match *definition {
-            Definition::Written(ref syntax) => {
-                self.with_env(syntax.env.complete(), |checker| checker.check_written_body(function, syntax))
-            }
+            Definition::Written(ref syntax) => self.as_user_check(!self.is_system(syntax.loc()), |checker| {
+                checker.with_env(syntax.env.complete(), |checker| checker.check_written_body(function, syntax))
+            }),
             Definition::Defaulted => self.defaulted_body(function, Defaults::Checked),
             Definition::ClosureConversion(invoker) => self.closure_conversion_body(invoker),
             Definition::ClosureInvoker(call_operator) => self.closure_invoker_body(function, call_operator),

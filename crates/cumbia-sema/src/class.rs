@@ -91,6 +91,7 @@ impl Checker {
 
     /// Fails without a message if the class has no definition yet.
     pub(crate) fn complete_class(&mut self, class: ClassId, loc: Loc) -> Checked<()> {
+        self.note_need(class);
         match self[class].state.progress {
             Lazy::InProgress | Lazy::Failed => return Err(Failed),
             Lazy::Done(()) => return self.rely_on(class),
@@ -163,7 +164,9 @@ impl Checker {
 
     fn check_class(&mut self, class: ClassId, spec: &ast::ClassSpec) -> Checked<()> {
         let attrs = self.attributes(&[&spec.attributes])?;
-        let (pack, is_system) = (self.item().and_then(|item| item.pack), self.in_system_item());
+        let is_in_body = self.body_key(spec.loc.source).is_some();
+        let pack = if is_in_body { self.item().and_then(|item| item.pack) } else { self.skeleton.pack_at(spec.loc) };
+        let is_system = self.in_system_item();
         let entry = &mut self[class];
         entry.attrs.merge(&attrs);
         (entry.key, entry.loc, entry.pack) = (spec.key, spec.loc, pack);

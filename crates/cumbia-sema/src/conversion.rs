@@ -159,7 +159,8 @@ impl Checker {
             return Some(bound);
         }
         let loses_qualifiers = is_related && !to.cv().contains(arg.ty.cv());
-        (!loses_qualifiers && !(is_related && !is_lvalue_ref && arg.is_lvalue())).then_some(Bound::ToTemporary)
+        let would_move = is_related && !is_lvalue_ref && arg.is_lvalue();
+        (!loses_qualifiers && !would_move).then_some(Bound::ToTemporary)
     }
 
     /// The constructor or conversion function that turns `arg` into a `to`, one of which is a class.

@@ -5,6 +5,7 @@
 //! database judges that, because it knows what is emitted.
 
 mod declarations;
+mod machine;
 mod references;
 
 use cumbia_rules::{CallPreference, CudaTarget, call_preference, function_target};
@@ -31,6 +32,7 @@ pub enum HostFeature {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct BodyNotes {
     features: Vec<(HostFeature, Loc)>,
+    machine_errors: Vec<Diagnostic<Loc>>,
     /// The statements that had no errors, of a body that has some.
     remains: Option<std::sync::Arc<Body>>,
 }
@@ -184,9 +186,11 @@ impl Checker {
 
     /// For clang, a constructor or operator that is on the other side is no candidate, so every view refuses it.
     pub(crate) fn check_chosen_side(&mut self, chosen: FunctionId, loc: Loc) -> Checked<()> {
-        let is_written = matches!(self.owner(), Owner::Function(caller) if !self[caller].is(FunctionFlags::DEFAULTED));
+        // An unmarked defaulted member takes its side from what it calls.
+        let has_own_side = matches!(self.owner(), Owner::Function(caller)
+            if !self[caller].is(FunctionFlags::DEFAULTED) || self[caller].attrs.has(AttrFlags::EXECUTION_SPACE));
         let rules = self.options.rules;
-        if !self.options.is_cuda || !rules.is_clang || rules.disables_call_checks || !is_written {
+        if !self.options.is_cuda || !rules.is_clang || rules.disables_call_checks || !has_own_side {
             return Ok(());
         }
         let what = match self[chosen].name {

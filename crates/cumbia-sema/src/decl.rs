@@ -298,10 +298,22 @@ impl Checker {
         }
     }
 
+    /// The built-in templates, which are declared first.
+    pub(crate) const VECTOR: TemplateId = TemplateId(0);
+    pub(crate) const PARAMETER_OBJECT: TemplateId = TemplateId(1);
+
     /// Declares what every unit has without saying so.
     pub(crate) fn declare_implicit_names(&mut self) {
         let (global, loc) = (Owner::Namespace(NamespaceId(0)), Loc::default());
-        self.declare_vector_template();
+        for (name, kind, count) in
+            [("__builtin_vector", TemplateOf::Class, 3), ("__builtin_parameter_object", TemplateOf::Variable, 1)]
+        {
+            let param = ast::TemplateParamKind::Type { constraint: None };
+            let param = ast::TemplateParam { name: None, kind: param, is_pack: false, default: None, loc };
+            let header = P::new(ast::TemplateHeader { params: vec![param; count], requires: None });
+            let template = self.new_template(ident(name), kind, &header, TemplateBody::None, loc);
+            self.bind(ident(name), Entity::Template(template), Access::Public);
+        }
         let void_pointer = self.pointer_to(Type::VOID);
         let tag = self.new_class(Some(Symbol::intern("__va_list_tag")), global, ClassKey::Struct, loc);
         for (name, ty) in [

@@ -88,8 +88,10 @@ impl Checker {
                     self.require_complete(self.class_type(class), loc)?;
                 }
                 let found = self.lookup_member(class, name, wanted);
-                if found.is_empty() && matches!(self[class].state.progress, Lazy::InProgress) {
-                    self.mark_order_dependent();
+                match self[class].state.progress {
+                    Lazy::InProgress if found.is_empty() => self.mark_order_dependent(),
+                    Lazy::InProgress => self.note_cycle(class),
+                    _ => {}
                 }
                 found
             }

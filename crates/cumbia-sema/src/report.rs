@@ -50,6 +50,9 @@ pub(crate) struct Report {
     /// How many demands were open when the diagnostics began to be collected.
     collected_from: usize,
     is_order_dependent: bool,
+    /// Numbers the checks of the user's own functions, and is 0 outside them.
+    user_check: u32,
+    user_checks: u32,
 }
 
 impl Checker {
@@ -65,6 +68,41 @@ impl Checker {
     /// What an opaque body declares in a namespace outlives that version of the body.
     pub(crate) fn note_namespace_declaration(&mut self, loc: Loc) {
         self.report.is_order_dependent |= self.body_key(loc.source).is_some();
+    }
+
+    /// Notes that the classes being completed on behalf of `outer` have looked into it.
+    pub(crate) fn note_cycle(&mut self, outer: ClassId) {
+        for index in (0..self.report.demands.len()).rev() {
+            match self.report.demands[index].0 {
+                Demand::Class(class) if class == outer => return,
+                Demand::Class(class) if matches!(self[class].state.progress, Lazy::InProgress) => {
+                    self[class].state.completed_within = Some(outer)
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// A function that needs a class of a cycle before the one that the cycle was entered at could have come first,
+    /// and then each class would have seen another part of the other.
+    pub(crate) fn note_need(&mut self, class: ClassId) {
+        let check = self.report.user_check;
+        if check != 0 {
+            self[class].state.needed_by = check;
+            self.report.is_order_dependent |=
+                self[class].state.completed_within.is_some_and(|outer| self[outer].state.needed_by != check);
+        }
+    }
+
+    pub(crate) fn as_user_check<T>(&mut self, is_users: bool, work: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.report.user_check;
+        if is_users && outer == 0 {
+            self.report.user_checks += 1;
+            self.report.user_check = self.report.user_checks;
+        }
+        let result = work(self);
+        self.report.user_check = outer;
+        result
     }
 
     /// The declarations always run first and in one order, so what they cache is the same in every build.

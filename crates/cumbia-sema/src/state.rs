@@ -25,6 +25,10 @@ pub(crate) struct ClassState {
     pub(crate) defined_at: Option<u32>,
     /// The last of the user's items that its completion relied on.
     pub(crate) relies_on: u32,
+    /// A class that was half built when this one's completion looked into it.
+    pub(crate) completed_within: Option<ClassId>,
+    /// The last check of a user's body that needed it complete.
+    pub(crate) needed_by: u32,
     pub(crate) members: FxHashMap<DeclName, Found>,
     pub(crate) friends: Vec<Friend>,
     /// The functions that friend declarations declare, which only argument-dependent lookup finds.

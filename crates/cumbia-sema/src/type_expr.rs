@@ -322,8 +322,7 @@ pub(crate) fn declared_identifier(declarator: &ast::Declarator) -> Option<Symbol
 }
 
 fn is_auto_param(param: &ast::Param) -> bool {
-    let has_trailing_return =
-        |op| matches!(op, &ast::DeclaratorOp::Function(ref function) if function.trailing_return.is_some());
+    let has_trailing_return = |op: &ast::DeclaratorOp| matches!(op, ast::DeclaratorOp::Function(function) if function.trailing_return.is_some());
     matches!(param.ty.specs.ty, ast::TypeSpec::Auto { .. }) && !param.ty.declarator.ops.iter().any(has_trailing_return)
 }
 

@@ -282,6 +282,19 @@ fn a_cycle_of_classes_may_be_entered_at_either_one() {
 }
 
 #[test]
+fn a_cycle_counts_even_where_every_lookup_succeeded() {
+    check_order(
+        "template <class T, class = void> struct Done { static constexpr int size = 1; };
+         template <class T> struct Done<T, decltype(void(sizeof(typename T::mark)))> { static constexpr int size = 8; };
+         template <class T> struct Hen;
+         template <class T> struct Egg { using mark = int; char bytes[Done<Hen<T>>::size]; };
+         template <class T> struct Hen { char bytes[Done<Egg<T>>::size]; using mark = int; };",
+        "return sizeof(Hen<int>);",
+        "int main() { return sizeof(Egg<int>); }",
+    );
+}
+
+#[test]
 fn the_depth_limit_counts_from_what_is_instantiated_already() {
     check_order(
         "template <int N> struct Chain : Chain<N - 1> {}; template <> struct Chain<0> {};",

@@ -78,7 +78,7 @@ impl Checker {
 
     fn member_pairs(&mut self, class: ClassId, left: &Expr, right: &Expr, pairs: &mut Vec<[Expr; 2]>) -> Checked<()> {
         for base in self[class].bases.clone() {
-            pairs.push([self.to_base(left.clone(), base.class)?, self.to_base(right.clone(), base.class)?]);
+            pairs.push([self.base_object(left.clone(), base.class)?, self.base_object(right.clone(), base.class)?]);
         }
         for field in self.value_fields(class) {
             if self.is_reference(self[field].ty) || self[class].key == ClassKey::Union {

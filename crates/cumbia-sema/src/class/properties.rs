@@ -71,7 +71,7 @@ impl Checker {
     }
 
     /// A glvalue of a class as one of `base`, for reaching a member whose own access has been checked.
-    pub(crate) fn to_base(&mut self, object: Expr, base: ClassId) -> Checked<Expr> {
+    pub(crate) fn base_object(&mut self, object: Expr, base: ClassId) -> Checked<Expr> {
         let derived = self.as_class(object.ty).ok_or(Failed)?;
         if derived == base {
             return Ok(object);

@@ -118,7 +118,7 @@ impl Checker {
                 self[function].flags |= FunctionFlags::DELETED;
             }
         }
-        if !has_move && !has_copy && !has_written(self, DeclName::Destructor) && !(is_fixed_closure && name == ASSIGN) {
+        if !(has_move || has_copy || has_written(self, DeclName::Destructor) || (is_fixed_closure && name == ASSIGN)) {
             let param = self.rvalue_ref_to(ty);
             self.add_implicit(class, name, Signature::plain(result, &[param]));
         }

@@ -9,6 +9,8 @@ use crate::prelude::*;
 
 const INCOMPATIBLE: [[&str; 2]; 5] =
     [["global", "host"], ["global", "device"], ["shared", "constant"], ["shared", "managed"], ["constant", "managed"]];
+const OPENCL_ONLY: [&str; 4] =
+    ["reqd_work_group_size", "work_group_size_hint", "vec_type_hint", "intel_reqd_sub_group_size"];
 
 fn written_attributes(syntax: &Syntax) -> impl Iterator<Item = &ast::Attribute> + Clone {
     syntax.specs().attributes.iter().chain(&syntax.declarator().attributes)
@@ -22,6 +24,18 @@ impl Checker {
         }
         self.check_attributes(syntax, &["shared", "constant", "managed"], "variables");
         function.attrs.flags -= AttrFlags::SHARED | AttrFlags::CONSTANT | AttrFlags::MANAGED;
+        if self.options.rules.is_clang && self.options.opencl.is_none() {
+            for ast::Attribute { name, .. } in written_attributes(syntax) {
+                if OPENCL_ONLY.contains(&name.as_str()) {
+                    error!(
+                        self,
+                        function.loc,
+                        "attribute",
+                        "attribute '{name}' can only be applied to an OpenCL kernel function"
+                    );
+                }
+            }
+        }
         if !function.attrs.has(AttrFlags::GLOBAL) {
             return;
         }
@@ -145,6 +159,7 @@ impl Checker {
             self.check_hidden(syntax, &variable.attrs, "variable");
         } else if !variable.is(VariableFlags::DEFINED)
             && self.options.rules.is_clang
+            && !self.options.rules.is_relocatable
             && !matches!(self[variable.ty], TypeKind::Array(_, None))
         {
             error!(self, loc, "memory-space", "__shared__ variable '{name}' cannot be 'extern'");
@@ -203,11 +218,7 @@ impl Checker {
         if attribute.args.is_empty() {
             bail!(self, attribute.loc, "attribute", "'launch_bounds' attribute takes at least 1 argument");
         }
-        if self.scope().is_dependent && !self.is_system(attribute.loc) {
-            for argument in &attribute.args {
-                self.dependent_term(argument)?;
-            }
-        }
+        self.check_dependent_arguments(attribute)?;
         let is_negative = |checker: &mut Self, argument| {
             let value = checker.as_constant(|checker| checker.expr(argument))?;
             let value = checker.integer_operand(value)?;
@@ -224,6 +235,48 @@ impl Checker {
             return Ok(Vec::new());
         }
         self.integer_arguments(attribute)
+    }
+
+    /// The arguments of an attribute that tunes a kernel for an AMD GPU, which takes between `least` and `most`.
+    pub(crate) fn amdgpu_arguments(
+        &mut self,
+        attribute: &ast::Attribute,
+        least: usize,
+        most: usize,
+    ) -> Checked<Vec<u32>> {
+        let (name, loc) = (attribute.name, attribute.loc);
+        if !(least..=most).contains(&attribute.args.len()) {
+            let count = if least == most { most.to_string() } else { format!("{least} or {most}") };
+            bail!(
+                self,
+                loc,
+                "attribute",
+                "'{name}' attribute takes {count} argument{}",
+                if most == 1 { "" } else { "s" }
+            );
+        }
+        self.check_dependent_arguments(attribute)?;
+        let values = self.integer_arguments(attribute)?;
+        if matches!(values[..], [min, max] if max != 0 && min > max) {
+            bail!(self, loc, "attribute", "'{name}' attribute argument is invalid: min must not be greater than max");
+        }
+        Ok(values)
+    }
+
+    /// What can be said about an attribute's integer arguments before its template is instantiated.
+    fn check_dependent_arguments(&mut self, attribute: &ast::Attribute) -> Checked<()> {
+        if !self.scope().is_dependent || self.is_system(attribute.loc) {
+            return Ok(());
+        }
+        for argument in &attribute.args {
+            if let (Arg::Type(ty), ast::ExprKind::Name(name)) = (self.term(argument)?, &argument.kind)
+                && !matches!(self[ty], TypeKind::Decltype(_))
+            {
+                let name = name_text(crate::names::decl_name(&name.last.id));
+                bail!(self, argument.loc, "attribute", "'{name}' does not refer to a value");
+            }
+        }
+        Ok(())
     }
 
     /// Whether a constructor or destructor is not empty, in CUDA's sense.

@@ -89,7 +89,7 @@ impl Checker {
         match part {
             Part::Element(index) => self.subscript(object, Expr::int(index.into(), Type::LONG, loc), loc),
             Part::Field(field) => {
-                self.to_base(object, self[field].class).map(|object| self.field_of(object, field, loc))
+                self.base_object(object, self[field].class).map(|object| self.field_of(object, field, loc))
             }
         }
     }

@@ -154,6 +154,11 @@ impl Checker {
         let mut variable =
             Variable { name, owner, loc, ty, storage, flags, attrs, instance: None, discriminator: 0, state };
         self.check_cuda_variable(syntax, &mut variable);
+        if specifiers.contains(Specifiers::REGISTER) {
+            self.check_register_variable(&variable)?;
+        } else if storage == Storage::Automatic {
+            variable.attrs.asm_label = None;
+        }
         Ok(variable)
     }
 

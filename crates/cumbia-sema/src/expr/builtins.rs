@@ -132,6 +132,14 @@ const DEVICE: &[(&str, &str)] = &[
     ("up", "__nvvm_get_smem_pointer"),
 ];
 
+/// clang's names for PTX's special registers, which follow `__nvvm_read_ptx_sreg_`.
+const SPECIAL_REGISTERS: &[(&str, &str)] = &[
+    ("i", "tid_x tid_y tid_z ntid_x ntid_y ntid_z ctaid_x ctaid_y ctaid_z nctaid_x nctaid_y nctaid_z"),
+    ("i", "laneid warpid nwarpid warpsize smid nsmid gridid clock pm0 pm1 pm2 pm3"),
+    ("i", "lanemask_eq lanemask_le lanemask_lt lanemask_ge lanemask_gt"),
+    ("x", "clock64 globaltimer"),
+];
+
 /// What `T` stands for.
 #[derive(Clone, Copy)]
 enum Parameter {
@@ -149,6 +157,8 @@ static SIGNATURES: LazyLock<FxHashMap<String, (&str, Parameter)>> = LazyLock::ne
     };
     add(FIXED, "__builtin_", "", Parameter::Is(Builtin::Int));
     add(DEVICE, "", "", Parameter::Is(Builtin::Int));
+    add(SPECIAL_REGISTERS, "__nvvm_read_ptx_sreg_", "", Parameter::Is(Builtin::Int));
+    add(&[("v", "cta gl sys")], "__nvvm_membar_", "", Parameter::Is(Builtin::Int));
     for (suffix, ty) in [
         ("", Builtin::Double),
         ("f", Builtin::Float),
@@ -219,6 +229,7 @@ impl Checker {
         let Some(&(code, parameter)) = SIGNATURES.get(name.as_str()) else {
             return Err(self.unsupported(loc, &format!("`{name}` is")));
         };
+        self.check_builtin_side(name, loc);
         let letters = &code.trim_end_matches('.').as_bytes()[1..];
         if args.len() < letters.len() || (args.len() > letters.len() && !code.ends_with('.')) {
             bail!(self, loc, "argument-count", "`{name}` takes {} arguments, not {}", letters.len(), args.len());

@@ -191,7 +191,7 @@ impl Checker {
         }
         let object = self.temporary(object)?;
         let object =
-            self.to_declarer(object, chosen.binding.map_or(Owner::Class(class), |binding| binding.owner), class)?;
+            self.declarer_object(object, chosen.binding.map_or(Owner::Class(class), |binding| binding.owner), class)?;
         if self[function].is(FunctionFlags::TRIVIAL) {
             return Ok(match args.pop() {
                 Some(source) => {

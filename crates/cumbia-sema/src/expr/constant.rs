@@ -46,9 +46,26 @@ impl Checker {
         if self.as_class(ty).is_none() {
             return self.value_expr(value, ty, loc);
         }
-        // FIXME: a parameter of class type is one object for the whole program, not a temporary at each use.
-        let ty = ty.with_cv(Cv::CONST);
-        Ok(self.value_expr(value, ty, loc)?.materialized().viewed_as(ty, Category::Lvalue))
+        let args = self.intern_args(&[Arg::Value(constant)]);
+        self.specialize_variable(Self::PARAMETER_OBJECT, args, loc).map(|object| self.variable_expr(object, loc))
+    }
+
+    /// A template argument of class type is one object for the whole program: an instance of this built-in template.
+    pub(crate) fn parameter_object(&mut self, args: Args, loc: Loc) -> Checked<VariableId> {
+        let [Arg::Value(constant)] = self[args][..] else { return Err(Failed) };
+        let Constant { ty, value } = self[constant].clone();
+        let Template { name: DeclName::Ident(name), owner, .. } = self[Self::PARAMETER_OBJECT] else {
+            return Err(Failed);
+        };
+        let value = self.value_expr(value, ty, self[self.as_class(ty).ok_or(Failed)?].loc)?;
+        let object = self.new_local(Some(name), ty.with_cv(Cv::CONST), Some(value), loc);
+        self[object].loc = self[self.as_class(ty).ok_or(Failed)?].loc;
+        let entry = &mut self[object];
+        (entry.owner, entry.storage, entry.instance) =
+            (owner, Storage::Static, Some(Instance { template: Self::PARAMETER_OBJECT, args }));
+        entry.flags |= VariableFlags::CONSTEXPR | VariableFlags::INLINE;
+        self[Self::PARAMETER_OBJECT].state.instances.insert(args, Some(Entity::Variable(object)));
+        Ok(object)
     }
 
     /// The expression that makes an object with this value, or the glvalue that such a reference is bound to.

@@ -66,7 +66,7 @@ impl Checker {
         if let (Some(NameScope::Class(base)), true) =
             (scope, self.base_paths(class, self.declaring_class(&found).unwrap_or(class)).len() > 1)
         {
-            object = self.to_base(object, base)?;
+            object = self.base_object(object, base)?;
         }
         self.found_expr(found, scope, &name.last, Some(object))
     }
@@ -142,7 +142,7 @@ impl Checker {
                 let this = self.this_expr(loc)?;
                 match scope {
                     Some(NameScope::Class(named)) if self.has_implied_object(named) => {
-                        self.to_base(self.deref(this), named)?
+                        self.base_object(self.deref(this), named)?
                     }
                     _ => self.deref(this),
                 }
@@ -156,18 +156,18 @@ impl Checker {
                 self[field].name.unwrap_or_default()
             ),
         };
-        object = self.to_declarer(object, found_in, class)?;
+        object = self.declarer_object(object, found_in, class)?;
         Ok(path.into_iter().fold(object, |object, field| self.field_of(object, field, loc)))
     }
 
     /// Converts an object to the class that declares a member, by way of the class whose using-declaration names it.
-    pub(super) fn to_declarer(&mut self, mut object: Expr, found_in: Owner, declarer: ClassId) -> Checked<Expr> {
+    pub(super) fn declarer_object(&mut self, mut object: Expr, found_in: Owner, declarer: ClassId) -> Checked<Expr> {
         if let Owner::Class(between) = found_in
             && self.as_class(object.ty).is_some_and(|class| self.is_base_of(between, class))
         {
-            object = self.to_base(object, between)?;
+            object = self.base_object(object, between)?;
         }
-        self.to_base(object, declarer)
+        self.base_object(object, declarer)
     }
 
     /// Whether there is a `this` here, of `class` or of a class derived from it.

@@ -5,7 +5,6 @@
 
 use super::saved::Saved;
 use crate::init::InitKind;
-use crate::lookup::ident;
 use crate::prelude::*;
 
 const MAX_LANES: u64 = 1024;
@@ -19,18 +18,6 @@ pub struct Vector {
 }
 
 impl Checker {
-    /// The template is the checker's first.
-    const VECTOR: TemplateId = TemplateId(0);
-
-    pub(crate) fn declare_vector_template(&mut self) {
-        let kind = ast::TemplateParamKind::Type { constraint: None };
-        let param = ast::TemplateParam { name: None, kind, is_pack: false, default: None, loc: Loc::default() };
-        let header = P::new(ast::TemplateHeader { params: vec![param; 3], requires: None });
-        let name = ident("__builtin_vector");
-        let template = self.new_template(name, TemplateOf::Class, &header, TemplateBody::None, Loc::default());
-        self.bind(name, Entity::Template(template), Access::Public);
-    }
-
     pub fn as_vector(&self, ty: Type) -> Option<Vector> {
         let instance = self[self.as_class(ty)?].instance.filter(|instance| instance.template == Self::VECTOR)?;
         let [Arg::Type(element), Arg::Value(lanes), Arg::Value(is_extended)] = self[instance.args][..] else {

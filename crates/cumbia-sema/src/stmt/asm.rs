@@ -4,6 +4,7 @@ use crate::prelude::*;
 
 impl Checker {
     pub(super) fn asm_statement(&mut self, asm: &ast::Asm) -> Checked<Asm> {
+        self.check_asm_for_machine(asm);
         let outputs = asm.outputs.iter().map(|output| self.asm_output(output)).collect::<Checked<_>>()?;
         let inputs = asm.inputs.iter().map(|input| self.asm_input(input)).collect::<Checked<_>>()?;
         let ast::Asm { is_volatile, is_extended, .. } = *asm;
@@ -13,7 +14,7 @@ impl Checker {
             template: asm.template.clone(),
             outputs,
             inputs,
-            clobbers: asm.clobbers.clone(),
+            clobbers: asm.clobbers.iter().map(|clobber| clobber.0).collect(),
         })
     }
 

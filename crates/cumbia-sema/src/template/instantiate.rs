@@ -143,6 +143,9 @@ impl Checker {
         if let Some(&Some(Entity::Variable(variable))) = self[template].state.instances.get(&args) {
             return Ok(variable);
         }
+        if template == Self::PARAMETER_OBJECT {
+            return self.parameter_object(args, loc);
+        }
         let instance = Instance { template, args };
         let (TemplateBody::Variable(syntax), pattern) = self.select_pattern(instance, loc)? else { return Err(Failed) };
         let env = self.template_env(syntax.env, syntax.header.as_ref().ok_or(Failed)?, pattern.args);
