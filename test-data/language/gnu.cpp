@@ -36,5 +36,8 @@ int main() {
   CHECK(half >> 99 == 1 && __imag__(z * z) == 4 && sum(3, 1, 2, 3) == 6 && grade(7) == 2);
   _Complex double endless = -__builtin_inf(); endless /= 2.0; long zeros[calls + 1] = {0};
   CHECK(__imag__ endless == 0 && zeros[1] == 0);
+  register long pinned asm("r10") = 41; long copied;
+  asm("incq %%r10; movq %%r10, %1" : "+r"(pinned), "=r"(copied));
+  CHECK(pinned == 42 && copied == 42);
   return failures;
 }

@@ -162,7 +162,12 @@ pub(crate) fn function_ir<'db>(db: &'db dyn Db, decl: Decl<'db>) -> FunctionIr {
     });
     let mut lowered = answer.value.unwrap_or_default();
     lowered.diagnostics.extend(answer.diagnostics);
-    if decl.view(db).options(db).rules.is_clang {
+    let rules = decl.view(db).options(db).rules;
+    if rules.is_syntax_only {
+        // The checker has judged the constraints, and it is clang's back end that would fit the operands to them.
+        lowered.diagnostics.retain(|diagnostic| !matches!(diagnostic.code, "unsupported" | "asm-constraint"));
+    }
+    if rules.is_clang {
         // clang leaves it to a linker to find device code's definitions.
         lowered.diagnostics.retain(|diagnostic| diagnostic.code != "undefined-device-symbol");
     }

@@ -19,7 +19,7 @@ use crate::decl::{
     check_body, cuda_target_of, decl_attrs, decl_must_be_emitted, function_ir, linkage_visibility, trap_ir,
 };
 use crate::launch::{counterparts, used_by_host_code};
-use crate::sides::{host_features, judge_references, references, wrong_side};
+use crate::sides::{host_features, judge_references, machine_errors, references, wrong_side};
 use crate::source::{is_complete, is_system};
 use crate::{Db, Decl, View, unit_decls};
 
@@ -175,12 +175,13 @@ impl<'db> Walk<'db> {
         if self.view.options(self.db).cuda.is_none() || attrs.is_system {
             return is_clean(self);
         }
-        let is_device_code = match target {
-            CudaTarget::HostDevice => self.side == Side::Device && index.is_some(),
-            _ => target != CudaTarget::Host,
-        };
-        if rules.is_clang && is_device_code {
-            for error in host_features(self.db, decl) {
+        if rules.is_clang && (target != CudaTarget::HostDevice || index.is_some()) {
+            let is_device_code = match target {
+                CudaTarget::HostDevice => self.side == Side::Device,
+                _ => target != CudaTarget::Host,
+            };
+            let features = is_device_code.then(|| host_features(self.db, decl));
+            for error in features.into_iter().chain(runs_here.then(|| machine_errors(self.db, decl))).flatten() {
                 let error = self.with_callers(error.clone(), index.filter(|_| target == CudaTarget::HostDevice));
                 self.report(&[error], Text::Own, None);
             }

@@ -8,7 +8,7 @@ use cumbia_sema::{Checker, HostFeature, StructuralName, TokenPlace, Usage};
 use cumbia_source::{Diagnostic, Fix};
 use cumbia_target::Side;
 
-use crate::checker::{Answer, Diagnostics};
+use crate::checker::{Answer, Diagnostics, placed};
 use crate::source::is_system;
 use crate::{Db, Decl, cuda_target_of, decl_attrs};
 
@@ -93,6 +93,17 @@ pub(crate) fn host_features<'db>(db: &'db dyn Db, decl: Decl<'db>) -> Diagnostic
         Some(Diagnostic::error("host-only-feature", message, place))
     };
     decl.ask(db, list).value.into_iter().flatten().filter_map(error).collect()
+}
+
+/// clang's errors for the `asm` and the builtins in a function that this view's machine does not have.
+#[salsa::tracked]
+pub(crate) fn machine_errors<'db>(db: &'db dyn Db, decl: Decl<'db>) -> Diagnostics {
+    let list = |checker: &mut Checker, decl| {
+        let cumbia_sema::Decl::Function(function) = decl else { return Vec::new() };
+        let errors = checker.machine_errors(function);
+        placed(checker, errors)
+    };
+    decl.ask(db, list).value.unwrap_or_default()
 }
 
 /// The host has only a stand-in for a device variable, by whose address the runtime finds the real one.

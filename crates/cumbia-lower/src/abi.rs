@@ -249,7 +249,7 @@ impl Lowering<'_, '_> {
         const SAVED_INTEGERS_END: i64 = 8 * INTEGER_REGISTERS as i64;
         const SAVED_FLOATS_END: i64 = SAVED_INTEGERS_END + 16 * FLOAT_REGISTERS as i64;
         let result = self.temporary(ty);
-        if self.cx.refuse_on_device("'va_arg'") {
+        if self.cx.is_unsupported_on_device("'va_arg'") {
             return result;
         }
         let pass = self.cx.argument_pass(ty);

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use cumbia_sema::{Asm, AsmOperand};
+use cumbia_sema::{Asm, AsmOperand, Storage};
 
 use crate::prelude::*;
 
@@ -118,7 +118,19 @@ impl Lowering<'_, '_> {
             );
             return None;
         }
-        Some((code.to_owned(), ty))
+        let register = self.named_register(&operand.value).filter(|_| code == "r" && !self.cx.is_device);
+        Some((register.map_or(code.to_owned(), |name| format!("{{{name}}}")), ty))
+    }
+
+    /// The register that a local variable asks to be in, which it need only be as an operand of `asm`.
+    fn named_register(&self, operand: &Expr) -> Option<&'static str> {
+        match &operand.kind {
+            ExprKind::Load(object) => self.named_register(object),
+            &ExprKind::Variable(variable) if self.cx.checker[variable].storage == Storage::Automatic => {
+                Some(self.cx.checker[variable].attrs.asm_label?.as_str().trim_start_matches(['%', '#']))
+            }
+            _ => None,
+        }
     }
 }
 

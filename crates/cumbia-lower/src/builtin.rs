@@ -92,7 +92,7 @@ impl Lowering<'_, '_> {
                 let kind = self.scalar(args.get(1)?);
                 self.b.int(ty, if self.b.as_int(kind)? < 2 { -1 } else { 0 })
             }
-            "va_start" if !self.cx.refuse_on_device("'va_start'") => {
+            "va_start" if !self.cx.is_unsupported_on_device("'va_start'") => {
                 let list = self.scalar(args.first()?);
                 self.b.intrinsic("llvm.va_start.p0", ty, &[list])
             }

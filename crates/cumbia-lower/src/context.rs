@@ -164,6 +164,14 @@ impl<'a> Context<'a> {
         self.is_device
     }
 
+    /// As `refuse_on_device`, for what a GPU can do but is not compiled yet.
+    pub(crate) fn is_unsupported_on_device(&mut self, what: &str) -> bool {
+        if self.is_device {
+            self.unsupported(format_args!("{what} in device code"));
+        }
+        self.is_device
+    }
+
     /// Whether `name` is yet to be defined. The caller must then define it.
     pub(crate) fn claim(&mut self, name: Symbol) -> bool {
         self.claimed.insert(name)

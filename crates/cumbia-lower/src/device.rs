@@ -145,6 +145,12 @@ impl Lowering<'_, '_> {
                 let text = "{ .reg .pred holds; isspacep.param holds, $1; selp.u32 $0, 1, 0, holds; }";
                 self.instruction_with_results(text, &[ir::Type::I32], arguments, "")[0]
             }
+            ("__nvvm_membar_cta" | "__nvvm_membar_gl" | "__nvvm_membar_sys", []) => {
+                self.b.intrinsic(&format!("llvm.{}", name[2..].replace('_', ".")), ir::Type::Void, &[])
+            }
+            (_, []) if let Some(register) = name.strip_prefix("__nvvm_read_ptx_sreg_") => {
+                self.special_register(&register.replace('_', "."), result.clone())
+            }
             ("__trap", []) => self.b.intrinsic("llvm.trap", ir::Type::Void, &[]),
             ("__brkpt", _) => self.b.intrinsic("llvm.debugtrap", ir::Type::Void, &[]),
             ("clock" | "clock64", []) => self.special_register("clock64", ir::Type::I64),

@@ -38,7 +38,7 @@ impl Context<'_> {
             return self.define_stub(function, binding);
         }
         let Some(body) = self.checker.body(function) else { return };
-        if self.checker.signature(function).is_variadic && self.refuse_on_device("a function with '...'") {
+        if self.checker.signature(function).is_variadic && self.is_unsupported_on_device("a function with '...'") {
             return;
         }
         match self.checker[function].name {

@@ -28,6 +28,10 @@ pub struct RuleOptions {
     pub disables_call_checks: bool,
     /// `-fno-cuda-host-device-constexpr`: an unmarked `constexpr` function is a host function.
     pub keeps_constexpr_on_host: bool,
+    /// `cc1` without `-emit-llvm`: valid code that cannot be compiled yet is no error.
+    pub is_syntax_only: bool,
+    /// `cc1 -fgpu-rdc`: another unit may define an `extern __shared__` variable.
+    pub is_relocatable: bool,
     /// Whether `-target-sdk-version` names a toolkit before 9.2, whose launches call `cudaConfigureCall`.
     pub has_legacy_launch: Option<bool>,
 }

@@ -33,8 +33,9 @@ impl Checker {
                         attrs.launch_bounds = Vec::from_iter(most_threads);
                     }
                 }
-                "amdgpu_waves_per_eu" if reads_amd => _ = self.amdgpu_arguments(attribute, 1, 2)?,
-                "amdgpu_num_sgpr" | "amdgpu_num_vgpr" if reads_amd => _ = self.amdgpu_arguments(attribute, 1, 1)?,
+                // These are only hints, so a wrong one is reported and the declaration stands.
+                "amdgpu_waves_per_eu" if reads_amd => _ = self.amdgpu_arguments(attribute, 1, 2),
+                "amdgpu_num_sgpr" | "amdgpu_num_vgpr" if reads_amd => _ = self.amdgpu_arguments(attribute, 1, 1),
                 "visibility" => {
                     let word = strings(attribute).next().unwrap_or_default();
                     let visibility = Visibility::parse(word.as_str());

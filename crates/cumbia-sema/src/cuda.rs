@@ -254,6 +254,11 @@ impl Checker {
         false
     }
 
+    /// Whether clang tells two functions with one signature apart by their sides, so that neither hides the other.
+    pub(crate) fn are_side_overloads(&self, left: FunctionId, right: FunctionId) -> bool {
+        self.options.rules.is_clang && are_opposite(self.declared_target(left), self.declared_target(right))
+    }
+
     /// Refuses a new function that is declared for a side that another with its signature has already.
     pub(crate) fn check_side_overloads(&mut self, earlier: &[Entity], new: &Function) -> Checked<()> {
         if !self.options.is_cuda || !self.options.rules.is_clang {

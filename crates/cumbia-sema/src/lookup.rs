@@ -242,6 +242,7 @@ impl Checker {
                     || !own.iter().any(|&function| {
                         self[function].state.template.is_some() == self[used].state.template.is_some()
                             && self.overrides(function, used)
+                            && !self.are_side_overloads(function, used)
                     })
             })
         });

@@ -156,7 +156,7 @@ pub enum Builtin {
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-    pub struct Specifiers: u16 {
+    pub struct Specifiers: u32 {
         const CONST = 1;
         const VOLATILE = 1 << 1;
         const RESTRICT = 1 << 2;
@@ -173,6 +173,7 @@ bitflags::bitflags! {
         const CONSTEVAL = 1 << 13;
         const CONSTINIT = 1 << 14;
         const COMPLEX = 1 << 15;
+        const REGISTER = 1 << 16;
     }
 }
 
@@ -574,7 +575,7 @@ pub struct Asm {
     pub template: Arc<[u8]>,
     pub outputs: Vec<AsmOperand>,
     pub inputs: Vec<AsmOperand>,
-    pub clobbers: Vec<Symbol>,
+    pub clobbers: Vec<(Symbol, Loc)>,
 }
 
 #[derive(Debug)]

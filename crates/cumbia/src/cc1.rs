@@ -38,9 +38,12 @@ struct Invocation {
     shared: Vec<OsString>,
     language: Option<Language>,
     triple: String,
+    /// The other side's.
+    aux_triple: String,
     cpu: Option<String>,
     has_legacy_launch: Option<bool>,
     is_device: bool,
+    is_relocatable: bool,
     emits_llvm: bool,
     /// Those of `-verify`'s directives.
     prefixes: Vec<String>,
@@ -84,7 +87,8 @@ impl Invocation {
             match name {
                 "-fcuda-is-device" => invocation.is_device = true,
                 "-emit-llvm" => invocation.emits_llvm = true,
-                "-fsyntax-only" | "-fcxx-exceptions" => {}
+                "-fgpu-rdc" => invocation.is_relocatable = true,
+                "-fsyntax-only" | "-fcxx-exceptions" | "-fcuda-allow-variadic-functions" => {}
                 "-verify" => invocation.prefixes.extend(list(&["expected"])),
                 "-verify-ignore-unexpected" => invocation.ignored_kinds.extend(list(&KINDS)),
                 "-std" | "--std"
@@ -107,6 +111,7 @@ impl Invocation {
         let text = value.to_string_lossy().into_owned();
         match (option, &*text) {
             ("-triple", _) => self.triple = text,
+            ("-aux-triple", _) => self.aux_triple = text,
             ("-target-cpu", _) => self.cpu = Some(text),
             ("-target-sdk-version", _) => {
                 let version: Result<Vec<u32>, _> = text.split('.').map(str::parse).collect();
@@ -118,9 +123,7 @@ impl Invocation {
             ("-x", "cuda") => self.language = Some(Language::Cuda),
             ("-x", "cl") => self.language = Some(Language::OpenCl),
             ("-x", "c++") => self.language = Some(Language::Cpp),
-            ("-x", _) => bail!("the languages are cuda, cl and c++"),
-            // The other side is always of one kind.
-            _ => {}
+            _ => bail!("the languages are cuda, cl and c++"),
         }
         Ok(())
     }
@@ -147,6 +150,16 @@ impl Invocation {
         Ok(gpu)
     }
 
+    /// Both views have the macros of a GPU that either triple names.
+    fn gpu_macros(&self) -> &'static [&'static str] {
+        let names = |family| [&self.triple, &self.aux_triple].iter().any(|triple| triple.starts_with(family));
+        match (names("nvptx"), names("amdgcn")) {
+            (true, _) => &["__PTX__", "__NVPTX__"],
+            (_, true) => &["__AMDGPU__", "__AMDGCN__"],
+            _ => &[],
+        }
+    }
+
     fn plan(&self) -> Result<(Plan, Target)> {
         let gpu = self.gpu().map_err(|error| anyhow!(Usage(error.to_string())))?;
         let mut line = vec!["cumbia".into(), if self.emits_llvm { "build" } else { "check" }.into()];
@@ -168,6 +181,8 @@ impl Invocation {
         let target = if is_device { Target::Gpu(gpu) } else { Target::Host };
         options.lone_view = Some(target);
         options.rules.is_clang = true;
+        options.rules.is_syntax_only = !self.emits_llvm;
+        options.rules.is_relocatable = self.is_relocatable;
         options.rules.has_legacy_launch = self.has_legacy_launch;
         options.preprocess.system_dirs.clone_from(&task.flags().system_dirs);
         if language == Language::OpenCl {
@@ -177,7 +192,8 @@ impl Invocation {
             // The tests define the qualifiers themselves, unless they take the compiler for nvcc.
             let [nvcc, cudacc] = ["__NVCC__", "__CUDACC__"].map(|name| MacroOption::Undefine(name.into()));
             let [cuda, clang] = ["__CUDA__", "__clang__"].map(|name| MacroOption::Define(name.into()));
-            options.preprocess.macros.splice(..0, [nvcc, cudacc, cuda, clang]);
+            let machine = self.gpu_macros().iter().map(|&name| MacroOption::Define(name.into()));
+            options.preprocess.macros.splice(..0, [nvcc, cudacc, cuda, clang].into_iter().chain(machine));
         }
         plan.code.arch = gpu;
         if let Goal::Files(product, _) = &mut plan.goal {

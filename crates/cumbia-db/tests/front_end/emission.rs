@@ -125,6 +125,59 @@ fn what_no_emitted_code_refers_to_is_left_out() {
 }
 
 #[test]
+fn what_is_emitted_though_nothing_uses_it() {
+    check_queries(
+        "
+int only_declared();
+static void unused() {}
+__attribute__((used)) static void kept() {}
+__attribute__((constructor)) static void before_main() {}
+__attribute__((destructor)) static void after_main() {}
+static int quiet = 1;
+static int has_effect = only_declared();
+__device__ void unreached() {}
+__attribute__((used)) static __device__ void kept_on_device() {}",
+        cuda_options(),
+        expect![[r#"
+            host
+              only_declared: __host__, Imported, Default
+              unused: __host__, Internal, Default
+              kept: __host__, Internal, Default, must be emitted
+              before_main: __host__, Internal, Default, must be emitted
+              after_main: __host__, Internal, Default, must be emitted
+              quiet: __host__, Internal, Default
+              has_effect: __host__, Internal, Default, must be emitted
+              unreached: __device__, External, Default
+              kept_on_device: __device__, Internal, Default
+            sm_75
+              only_declared: __host__, Imported, Default
+              unused: __host__, Internal, Default
+              kept: __host__, Internal, Default
+              before_main: __host__, Internal, Default
+              after_main: __host__, Internal, Default
+              quiet: __host__, Internal, Default
+              has_effect: __host__, Internal, Default
+              unreached: __device__, External, Default
+              kept_on_device: __device__, Internal, Default, must be emitted
+        "#]],
+    );
+}
+
+#[test]
+fn a_vtable_is_emitted_with_its_key_function() {
+    let program = TestDb::new(
+        "
+struct Here { virtual void key(); };
+void Here::key() {}
+struct Elsewhere { virtual void key(); virtual void other(); };
+void Elsewhere::other() {}",
+    )
+    .compile();
+    let defines = |name| program.host.iter().any(|definition| definition.name().as_str() == name);
+    assert!(defines("_ZTV4Here") && !defines("_ZTV9Elsewhere"));
+}
+
+#[test]
 fn a_standalone_module_keeps_its_static_kernels() {
     check_device(
         UNUSED,

@@ -5,6 +5,7 @@ mod diagnostics;
 mod docs;
 mod emission;
 mod incremental;
+mod machines;
 mod mangling;
 mod random_edits;
 mod real_programs;

@@ -21,6 +21,7 @@ fn options(flags: &str) -> Options {
                 options.preprocess.pre_includes.push("cuda_runtime.h".into());
                 options.rules.is_clang = true;
             }
+            "-fsyntax-only" => options.rules.is_syntax_only = true,
             "check" => options.is_check_only = true,
             "-fcuda-allow-host-calls-from-host-device" => options.rules.allows_host_calls = true,
             "-fcuda-disable-target-call-checks" => options.rules.disables_call_checks = true,
@@ -36,7 +37,7 @@ fn options(flags: &str) -> Options {
 }
 
 /// The diagnostics under each set of flags.
-fn check(flag_sets: &[&str], fixture: &str, expected: Expect) {
+pub(crate) fn check(flag_sets: &[&str], fixture: &str, expected: Expect) {
     let under = |flags: &&str| format!("[{flags}]\n{}", TestDb::with_options(fixture, options(flags)).diagnostics());
     expected.assert_eq(&flag_sets.iter().map(under).collect::<String>());
 }
@@ -484,6 +485,53 @@ __device__ void k() { __constant__ int local; }",
               /main.cu:9 `i` conflicting attribute is here
             /main.cu:11 `j` error[kernel-variadic]: CUDA device code does not support variadic functions
             /main.cu:12 `local` error[memory-space]: __constant__, __device__, and __managed__ are not allowed on non-static local variables
+        "#]],
+    );
+}
+
+#[test]
+fn a_kernel_is_launched_and_nothing_else_is() {
+    check(
+        EACH_MODE,
+        "
+__global__ void kernel() {}
+void plain() {}
+void launches() { plain<<<1, 1>>>(); }
+void calls() { kernel(); }
+void through(void (*pointer)()) { pointer<<<1, 1>>>(); }",
+        expect![[r#"
+            []
+            /main.cu:3 `plain` error[launch]: kernel call to non-global function 'plain'
+            /main.cu:4 `kernel` error[launch]: call to global function 'kernel' not configured
+              = launch it with `<<<grid, block>>>` before the arguments
+            [cc1-host]
+            /main.cu:3 `plain` error[launch]: kernel call to non-global function 'plain'
+            /main.cu:4 `kernel` error[launch]: call to global function 'kernel' not configured
+              = launch it with `<<<grid, block>>>` before the arguments
+            [cc1-device]
+            /main.cu:3 `plain` error[launch]: kernel call to non-global function 'plain'
+            /main.cu:4 `kernel` error[launch]: call to global function 'kernel' not configured
+              = launch it with `<<<grid, block>>>` before the arguments
+        "#]],
+    );
+}
+
+#[test]
+fn for_clang_a_defaulted_member_keeps_the_side_that_it_states() {
+    check(
+        &["cc1-host", "cc1-device"],
+        "
+struct Lane { __device__ Lane() {} __device__ int id() { return 0; } };
+struct Warp : Lane { using Lane::Lane; using Lane::id; __host__ Warp() = default; int id(); };
+void on_host() { Warp warp; }
+__device__ int on_device() { Warp warp; return warp.id(); }",
+        expect![[r#"
+            [cc1-host]
+            /main.cu:3 `warp` error[deleted]: `Warp::Warp()` is deleted
+              /main.cu:2 `Warp` the defaulted member could not be defined
+            [cc1-device]
+            /main.cu:3 `warp` error[deleted]: `Warp::Warp()` is deleted
+              /main.cu:2 `Warp` the defaulted member could not be defined
         "#]],
     );
 }

@@ -218,7 +218,7 @@ impl Checker {
         if attribute.args.is_empty() {
             bail!(self, attribute.loc, "attribute", "'launch_bounds' attribute takes at least 1 argument");
         }
-        self.check_dependent_arguments(attribute)?;
+        self.check_dependent_arguments(attribute);
         let is_negative = |checker: &mut Self, argument| {
             let value = checker.as_constant(|checker| checker.expr(argument))?;
             let value = checker.integer_operand(value)?;
@@ -255,7 +255,7 @@ impl Checker {
                 if most == 1 { "" } else { "s" }
             );
         }
-        self.check_dependent_arguments(attribute)?;
+        self.check_dependent_arguments(attribute);
         let values = self.integer_arguments(attribute)?;
         if matches!(values[..], [min, max] if max != 0 && min > max) {
             bail!(self, loc, "attribute", "'{name}' attribute argument is invalid: min must not be greater than max");
@@ -263,20 +263,20 @@ impl Checker {
         Ok(values)
     }
 
-    /// What can be said about an attribute's integer arguments before its template is instantiated.
-    fn check_dependent_arguments(&mut self, attribute: &ast::Attribute) -> Checked<()> {
+    /// What can be said about an attribute's integer arguments before its template is instantiated. The template is
+    /// declared even if they are wrong, so that its uses get no errors of their own.
+    fn check_dependent_arguments(&mut self, attribute: &ast::Attribute) {
         if !self.scope().is_dependent || self.is_system(attribute.loc) {
-            return Ok(());
+            return;
         }
         for argument in &attribute.args {
-            if let (Arg::Type(ty), ast::ExprKind::Name(name)) = (self.term(argument)?, &argument.kind)
+            if let (Ok(Arg::Type(ty)), ast::ExprKind::Name(name)) = (self.term(argument), &argument.kind)
                 && !matches!(self[ty], TypeKind::Decltype(_))
             {
                 let name = name_text(crate::names::decl_name(&name.last.id));
-                bail!(self, argument.loc, "attribute", "'{name}' does not refer to a value");
+                error!(self, argument.loc, "attribute", "'{name}' does not refer to a value");
             }
         }
-        Ok(())
     }
 
     /// Whether a constructor or destructor is not empty, in CUDA's sense.

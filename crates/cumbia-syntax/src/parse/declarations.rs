@@ -268,10 +268,6 @@ impl Parser<'_> {
             (false, false) => NameKind::Value,
         };
         self.declare_object(&result.declarator, kind);
-        let written = &self.tokens.0[head.specs.loc.token as usize..self.at.index];
-        if self.kind() == KwAsm && written.iter().any(|token| token.kind == KwRegister) {
-            return self.unsupported("a variable in a named register is");
-        }
         self.declarator_annotations(result)?;
         let in_class = matches!(head.context, DeclarationContext::Class(_));
         if in_class && self.eat(Colon) {

@@ -83,6 +83,9 @@ impl Parser<'_> {
                     specs.explicit_condition = Some(self.in_parens(Self::conditional)?);
                 }
             } else if matches!(kind, KwRegister | KwExtension) {
+                if kind == KwRegister {
+                    specs.flags |= Specifiers::REGISTER;
+                }
                 self.bump();
             } else if self.lacks_semicolon(&specs) {
                 break;

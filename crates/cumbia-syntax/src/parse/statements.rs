@@ -325,7 +325,12 @@ impl Parser<'_> {
                     _ if !matches!(parser.kind(), StringLit | LBracket) => {}
                     1 => asm.outputs = parser.asm_operands()?,
                     2 => asm.inputs = parser.asm_operands()?,
-                    3 => asm.clobbers = parser.separated(|parser| Ok(Symbol::intern_bytes(&parser.plain_string()?)))?,
+                    3 => {
+                        asm.clobbers = parser.separated(|parser| {
+                            let loc = parser.loc();
+                            Ok((Symbol::intern_bytes(&parser.plain_string()?), loc))
+                        })?;
+                    }
                     _ => break,
                 }
             }

@@ -42,14 +42,13 @@ int main() { if (a) else b; for (int i = 0; i < 2) {} k<<<1, 2>>(a); void g() {}
 #[test]
 fn what_is_not_supported_says_so() {
     check(
-        "export module m; import n; void f() { goto *p; int a[] = {[1] = 2}; int (^b)(); register int r asm(\"r8\"); }",
+        "export module m; import n; void f() { goto *p; int a[] = {[1] = 2}; int (^b)(); }",
         expect![[r#"
             unsupported at `export`: modules are not supported yet
             unsupported at `; import`: modules are not supported yet
             unsupported at `{ goto *`: a computed `goto` is not supported yet
             unsupported at `a[] = {[`: an array designator is not supported yet
             unsupported at `; int (^`: blocks are not supported yet
-            unsupported at `nt r asm`: a variable in a named register is not supported yet
         "#]],
     );
 }

@@ -91,6 +91,49 @@ fn a_kernel_that_only_the_host_instantiates_is_emitted_for_each_triple() {
 }
 
 #[test]
+fn a_kernel_is_annotated_and_retained() {
+    let project = project("a.cu", "__attribute__((global)) void kernel() {}");
+    let ir = project.cumbia("cc1 a.cu -fcuda-is-device -emit-llvm -o -").ok();
+    assert!(ir.lines().any(|line| line.starts_with("@llvm.used") && line.contains("@_Z6kernelv")), "{ir}");
+    assert!(ir.contains("!nvvm.annotations") && ir.contains(r#"!{ptr @_Z6kernelv, !"kernel", i32 1}"#), "{ir}");
+}
+
+#[test]
+fn clangs_builtins_become_intrinsics() {
+    let source = "#include \"qualifiers.h\"
+        __device__ long long f() {
+            __nvvm_membar_gl();
+            return __nvvm_read_ptx_sreg_ntid_y() + __nvvm_read_ptx_sreg_lanemask_lt() + __nvvm_read_ptx_sreg_clock64();
+        }";
+    let ir = project("a.cu", source).cumbia("cc1 a.cu -fcuda-is-device -emit-llvm -o -").ok();
+    for name in ["membar.gl", "read.ptx.sreg.ntid.y", "read.ptx.sreg.lanemask.lt", "read.ptx.sreg.clock64"] {
+        assert!(ir.contains(&format!("@llvm.nvvm.{name}()")), "{name}\n{ir}");
+    }
+}
+
+#[test]
+fn either_triple_defines_the_macros_of_its_gpu() {
+    let project = project("a.cu", "#ifdef __NVPTX__\n#error nvidia\n#elif defined __AMDGCN__\n#error amd\n#endif");
+    project.cumbia("cc1 a.cu -triple x86_64").ok();
+    assert!(project.cumbia("cc1 a.cu -triple x86_64 -aux-triple nvptx64").failed(1).contains("nvidia"));
+    assert!(project.cumbia("cc1 a.cu -triple amdgcn -fcuda-is-device").failed(1).contains("amd"));
+}
+
+#[test]
+fn relocatable_code_may_have_any_extern_shared_variable() {
+    let project = project("a.cu", "extern __attribute__((shared)) float tile[16];");
+    assert!(project.cumbia("cc1 a.cu").failed(1).contains("cannot be 'extern'"));
+    project.cumbia("cc1 a.cu -fgpu-rdc").ok();
+}
+
+#[test]
+fn an_amd_kernel_can_bound_its_work_group() {
+    let project = project("a.cu", "__attribute__((global, amdgpu_flat_work_group_size(1, 96))) void kernel() {}");
+    let ir = project.cumbia("cc1 a.cu -triple amdgcn -fcuda-is-device -emit-llvm -o -").ok();
+    assert!(ir.contains(r#""amdgpu-flat-work-group-size"="1,96""#), "{ir}");
+}
+
+#[test]
 fn opencl_warns_of_a_hidden_kernel() {
     let source = r#"__attribute__((visibility("hidden"))) kernel void k() {} // expected-warning {{will be ignored}}"#;
     project("a.cl", source).cumbia("cc1 -std=cl2.0 -verify -pedantic -fsyntax-only a.cl").ok();

@@ -91,6 +91,36 @@ fn an_edit_rebuilds_only_what_it_changes_and_gives_the_cold_bytes() {
 }
 
 #[test]
+fn changing_an_attribute_gives_the_cold_diagnostics_and_bytes() {
+    let project = Project::new(&[("a.cu", THREE_KERNELS)]);
+    let watch = Watch::start(&project, "build -c a.cu");
+    watch.finished();
+    let (mut text, mut object) = (THREE_KERNELS.to_owned(), project.read("a.o"));
+    for (old, new, is_valid) in [
+        ("__device__ int helper", "__host__ int helper", false),
+        ("__host__ int helper", "__device__ __noinline__ int helper", true),
+        ("__global__ void fill", "__device__ void fill", false),
+        ("__device__ void fill", "__global__ __attribute__((visibility(\"hidden\"))) void fill", true),
+        ("__device__ int bias", "int bias", false),
+        ("int bias", "__constant__ int bias", true),
+    ] {
+        text = text.replacen(old, new, 1);
+        save(&project, "a.cu", &text);
+        let parse = |line: &str| serde_json::from_str::<Value>(line).unwrap();
+        let is_diagnostic = |event: &Value| event["code"].is_string();
+        let events = std::iter::repeat_with(|| parse(&watch.line())).take_while(|event| event["event"] != "finished");
+        let watched: Vec<_> = events.filter(is_diagnostic).collect();
+        let cold = project.cumbia("build -c a.cu --no-cache -o cold.o --message-format json").stdout;
+        assert_eq!(watched, cold.lines().map(parse).filter(is_diagnostic).collect::<Vec<_>>(), "{new}");
+        assert_eq!(watched.is_empty(), is_valid, "{new}");
+        if is_valid {
+            let before = std::mem::replace(&mut object, project.read("a.o"));
+            assert!(object != before && object == project.read("cold.o"), "{new}");
+        }
+    }
+}
+
+#[test]
 fn broken_code_leaves_the_last_object() {
     let project = Project::new(&[("a.cu", THREE_KERNELS)]);
     let watch = Watch::start(&project, "build -c a.cu");
