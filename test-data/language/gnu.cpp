@@ -32,6 +32,7 @@ int main() {
   }
   { int handle __attribute__((cleanup(close))) = 5; CHECK(closed == 0); }
   CHECK(closed == 5 && (next() ?: 7) == 1 && calls == 1 && ({ int t = 2; t * t; }) == 4);
+  CHECK(&(calls ?: closed) == &calls);
   __int128 large = (__int128)1 << 100; __typeof__(large) half = large / 2; _Complex double z = 1 + 2.0i;
   CHECK(half >> 99 == 1 && __imag__(z * z) == 4 && sum(3, 1, 2, 3) == 6 && grade(7) == 2);
   _Complex double endless = -__builtin_inf(); endless /= 2.0; long zeros[calls + 1] = {0};

@@ -26,6 +26,7 @@ struct alignas(64) Wide { char byte; };
 struct Pooled { static inline int freed; static void* operator new(unsigned long size) { return ::operator new(size); }
                 static void operator delete(void* memory, unsigned long size) { freed = size; ::operator delete(memory); } virtual ~Pooled() {} };
 struct Larger : Pooled { long more; };
+struct Either { operator Parent() const { return 1; } operator int() const { return 2; } };
 enum class Id : int {};
 auto [first, second] = Point{3};
 static union { int shared_whole; char shared_letter; };
@@ -40,6 +41,7 @@ int main() {
   CHECK(Number{}.real == 1.5f && Number{2}.whole == 2 && variant.letter == 'x');
   CHECK(Bag{1, 2}.size == 2 && Bag(1, 2).size == -1 && Bag{}.size == -2 && Bag({}).size == 0 && Wraps({1, 2}).sum == 3);
   CHECK(Child(3).value == 6 && Child(3, 3).extra == 3 && Child().value == 10 && Zeroed().plain == 0 && int(Id{4}) == 4);
+  CHECK(Parent(Either()).value == 2);
   int count = 3; Tracked* many = new Tracked[count]{7}; CHECK(alive == 3 && many[0].value == 7 && many[2].value == 0); delete[] many;
   Wide* wide = new Wide; CHECK(alive == 0 && (unsigned long)wide % 64 == 0); delete wide;
   delete static_cast<Pooled*>(new Larger); CHECK(Pooled::freed == sizeof(Larger));

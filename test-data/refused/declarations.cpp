@@ -46,3 +46,8 @@ struct Mutable { mutable const int a; };  // invalid-member
 template <class T> struct Box {}; Box<int, int> two;  // template-arguments
 Box<1> value;  // template-arguments
 static_assert(sizeof(int) == 8);  // static-assert
+template <class T> void never_instantiated(T value) { misspelt(1), by_argument(value); }  // undeclared
+template <class T> auto loops(T all) { for (auto [a, b] : all) if (int c = a) return [=](int d) { return b + c + d + e; }; }  // undeclared
+template <class T> struct Later { int early() { Word w = late + one + inner; return w + absent; }  // undeclared
+  using Word = T; int late; enum { one }; union { int inner; }; };
+template <class T> struct Inherits : Base { int get() { return size(); } };

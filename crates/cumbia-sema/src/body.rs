@@ -23,6 +23,8 @@ pub(crate) struct Bodies {
     opaque: FxHashMap<Symbol, OpaqueBody>,
     /// The opaque bodies that have been asked for since `take_consulted_bodies`.
     consulted: Vec<Symbol>,
+    /// For the opaque body of each of the user's templates, a scope with stand-ins for what it can name.
+    pub(crate) template_envs: FxHashMap<Symbol, Env>,
     pub(crate) frames: Vec<Frame>,
     /// The local variables that the statement being checked has declared.
     pub(crate) declared: Vec<VariableId>,

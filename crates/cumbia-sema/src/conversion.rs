@@ -55,7 +55,7 @@ pub(crate) enum Bound {
 
 /// What a conversion function's result must be.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Yield {
+pub(crate) enum Yield {
     Lvalue,
     Rvalue,
     Value,
@@ -181,7 +181,13 @@ impl Checker {
         self.choose(candidates)
     }
 
-    fn conversion_candidates(&mut self, arg: &Expr, target: Type, wanted: Yield, user: User) -> Vec<Candidate> {
+    pub(crate) fn conversion_candidates(
+        &mut self,
+        arg: &Expr,
+        target: Type,
+        wanted: Yield,
+        user: User,
+    ) -> Vec<Candidate> {
         let to = self.non_reference(target);
         let call = Call {
             object: Some(arg),

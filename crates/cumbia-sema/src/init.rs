@@ -3,7 +3,7 @@
 mod aggregate;
 mod list;
 
-use crate::conversion::{Bound, User};
+use crate::conversion::{Bound, Form, Second, User, Yield};
 use crate::overload::{Call, Candidate, Unmatched};
 use crate::prelude::*;
 
@@ -174,7 +174,11 @@ impl Checker {
         self.require_complete(ty, loc)?;
         let constructors = self.constructors(class);
         let call = Call { allows_explicit: kind != InitKind::Copy, constructed: Some(class), ..Call::new(&args, loc) };
-        match self.resolve(&constructors, &call) {
+        let chosen = self.resolve(&constructors, &call);
+        if let Some(value) = self.converted_directly(ty, kind, &args, chosen.as_ref().ok()) {
+            return value;
+        }
+        match chosen {
             Ok(chosen) => self.call_constructor(ty, class, &chosen, args, loc),
             Err(Unmatched::NotViable)
                 if kind == InitKind::Direct
@@ -184,20 +188,34 @@ impl Checker {
             {
                 self.initialize_in_parentheses(ty, args, loc)
             }
-            Err(Unmatched::NotViable)
-                if kind.is_direct()
-                    && let Some(value) = self.explicit_copy(ty, &args) =>
-            {
-                value
-            }
             Err(unmatched) => Err(self.no_constructor(ty, unmatched, &constructors, &call)),
         }
     }
 
-    /// In direct-initialization, an explicit conversion function may give the copy constructor its argument.
-    fn explicit_copy(&mut self, ty: Type, args: &[Expr]) -> Option<Checked<Expr>> {
+    /// As in g++, direct-initialization uses a conversion function, even an explicit one, where that takes the argument
+    /// better than any constructor does.
+    fn converted_directly(
+        &mut self,
+        ty: Type,
+        kind: InitKind,
+        args: &[Expr],
+        constructor: Option<&Candidate>,
+    ) -> Option<Checked<Expr>> {
         let [source] = args else { return None };
-        let chosen = self.user_conversion(source, ty, User::Explicit).ok().filter(|chosen| chosen.result.is_some())?;
+        if !kind.is_direct()
+            || self.as_class(source.ty).is_none()
+            || constructor.is_some_and(|chosen| {
+                chosen.conversions[0].steps.second == Second::None && chosen.conversions[0].form == Form::Standard
+            })
+            || self.is_same_or_derived(source.ty, ty)
+        {
+            return None;
+        }
+        let candidates = self.conversion_candidates(source, ty, Yield::Value, User::Explicit);
+        let chosen = self
+            .choose(candidates)
+            .ok()
+            .filter(|chosen| constructor.is_none_or(|constructor| self.has_better_conversions(chosen, constructor)))?;
         let result = self.call_candidate(&chosen, Some(source.clone()), Vec::new(), false, source.loc);
         Some(result.and_then(|result| self.convert(result, ty)))
     }

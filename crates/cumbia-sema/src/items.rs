@@ -150,6 +150,7 @@ impl Checker {
             for declaration in declarations {
                 if !item.is_system && !declaration.headers.is_empty() {
                     checker.check_template_syntax(item.tokens);
+                    checker.check_template_names(&declaration);
                 }
                 if !checker.is_member_of_class_template(&declaration) {
                     let _ = checker.declare(&declaration, &declaration.headers, Access::Public);

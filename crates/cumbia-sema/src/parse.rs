@@ -233,21 +233,40 @@ impl Checker {
         self.for_each_deferred(body, parse_one, check);
     }
 
-    /// For a reading of a class that skips most members, and so must neither report errors nor keep its trees.
-    pub(crate) fn for_each_member_quietly(
+    /// For a reading of a template as it is written, which must neither report syntax errors nor keep its trees.
+    /// Tells whether there were none.
+    pub(crate) fn peek_members(
         &mut self,
-        body: &Deferred<Vec<P<ast::Declaration>>>,
-        class_name: Symbol,
-        mut check: impl FnMut(&mut Self, &ast::Declaration) -> Checked<()>,
-    ) {
-        let context = DeclarationContext::Class(Some(class_name));
-        let mut range = body.range;
+        mut range: TokenRange,
+        class_name: Option<Symbol>,
+        mut visit: impl FnMut(&mut Self, &ast::Declaration),
+    ) -> bool {
+        let (context, mut is_clean) = (DeclarationContext::Class(class_name), true);
         while range.start < range.end {
             let parsed =
                 self.run_parser(range, false, None, |input, oracle| parse::declaration(input, context, oracle));
             range.start = parsed.end;
-            self.quietly(|checker| check(checker, &parsed.node));
+            is_clean &= parsed.errors.is_empty();
+            visit(self, &parsed.node);
         }
+        is_clean
+    }
+
+    /// As `peek_members`. It stops at a statement that does not parse, as that may declare anything.
+    pub(crate) fn peek_statements(&mut self, mut range: TokenRange, mut visit: impl FnMut(&mut Self, &ast::Stmt)) {
+        while range.start < range.end {
+            let parsed = self.run_parser(range, false, None, parse::statement);
+            if !parsed.errors.is_empty() {
+                return;
+            }
+            range.start = parsed.end;
+            visit(self, &parsed.node);
+        }
+    }
+
+    pub(crate) fn peek_body(&mut self, range: TokenRange) -> Option<P<ast::FunctionBody>> {
+        let parsed = self.run_parser(range, false, None, parse::function_body);
+        parsed.node.filter(|_| parsed.errors.is_empty())
     }
 
     pub(crate) fn for_each_statement(&mut self, block: &ast::Block, check: impl FnMut(&mut Self, &ast::Stmt)) {
@@ -301,10 +320,14 @@ impl Checker {
         self.emit_all(errors);
     }
 
-    /// The syntax errors in an opaque body, found without knowing what any name means.
+    /// What is wrong with a template's opaque body whatever its arguments are: its syntax, or else its names.
     pub fn check_body_syntax(&mut self, key: Symbol) -> Vec<Diagnostic<Loc>> {
         let Some(range) = self.opaque_tokens(key).map(|body| body.range) else { return Vec::new() };
         let tokens = self.tokens(range.source);
-        parse::check_function_body(Input { tokens: &tokens, range, standard: self.standard() })
+        let errors = parse::check_function_body(Input { tokens: &tokens, range, standard: self.standard() });
+        match self.bodies.template_envs.get(&key) {
+            Some(&env) if errors.is_empty() => self.collecting(|checker| checker.names_in_body(range, env)).1,
+            _ => errors,
+        }
     }
 }

@@ -182,6 +182,14 @@ impl Scopes {
         &self.all[id.0 as usize]
     }
 
+    /// Lets `inner` see all that `outer` declares, also after the scopes between them opened.
+    pub(crate) fn reveal(&mut self, mut inner: ScopeId, outer: ScopeId) {
+        while let Some(parent) = self.get(inner).parent.filter(|_| inner != outer) {
+            self.all[inner.0 as usize].visible_in_parent = u32::MAX;
+            inner = parent;
+        }
+    }
+
     /// `id` and the scopes around it, innermost first.
     pub(crate) fn chain(&self, id: ScopeId) -> impl Iterator<Item = &Scope> {
         std::iter::successors(Some(self.get(id)), |scope| scope.parent.map(|parent| self.get(parent)))

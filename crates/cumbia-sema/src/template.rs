@@ -5,6 +5,7 @@ mod constraints;
 mod declare;
 mod deduce;
 mod deduce_call;
+mod definition;
 mod guides;
 mod instantiate;
 mod ordering;

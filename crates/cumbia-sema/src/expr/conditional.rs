@@ -14,9 +14,13 @@ impl Checker {
         let condition = self.typed_expr(condition)?;
         let Some(then) = then else {
             // GNU's `a ?: b` evaluates `a` once.
-            let mut saved = super::saved::Saved::default();
+            let (mut saved, is_temporary) = (super::saved::Saved::default(), !condition.is_lvalue());
             let (value, otherwise) = (self.save(&mut saved, condition)?, self.typed_expr(otherwise)?);
             let chosen = self.conditional(value.clone(), value, otherwise, loc)?;
+            if chosen.is_lvalue() && !is_temporary {
+                let address = self.address_of(chosen);
+                return Ok(self.deref(saved.finish(address)));
+            }
             let ty = self.decayed(chosen.ty);
             return self.convert(chosen, ty).map(|chosen| saved.finish(chosen));
         };

@@ -26,7 +26,7 @@ impl Checker {
         self.found_expr(found, scope, &name.last, None)
     }
 
-    fn predefined_name(&mut self, name: Symbol, loc: Loc) -> Option<Expr> {
+    pub(crate) fn predefined_name(&mut self, name: Symbol, loc: Loc) -> Option<Expr> {
         match name.as_str() {
             "__func__" | "__FUNCTION__" | "__PRETTY_FUNCTION__" => {
                 Some(self.function_name_expr(name.as_str() == "__PRETTY_FUNCTION__", loc))

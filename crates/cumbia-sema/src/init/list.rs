@@ -68,10 +68,7 @@ impl Checker {
         if is_elided && !takes_list {
             return self.initialize_from(ty, only_kind, args.remove(0));
         }
-        if chosen.is_err()
-            && kind.is_direct()
-            && let Some(value) = self.explicit_copy(ty, &args)
-        {
+        if let Some(value) = self.converted_directly(ty, kind, &args, chosen.as_ref().ok()) {
             return value;
         }
         let chosen = chosen.map_err(|unmatched| {

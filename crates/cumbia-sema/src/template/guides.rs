@@ -244,7 +244,7 @@ impl Checker {
             }
             checker.bind(DeclName::Ident(name), Entity::Tag(itself), Access::Public);
             let Some(body) = &spec.body else { return };
-            checker.for_each_member_quietly(body, name, |checker, member| {
+            let mut read = |checker: &mut Self, member: &ast::Declaration| {
                 let simple = match &member.kind {
                     ast::DeclarationKind::Simple(simple) if !simple.specs.flags.contains(Specifiers::TYPEDEF) => simple,
                     ast::DeclarationKind::Simple(_) | ast::DeclarationKind::Alias { .. } => {
@@ -279,6 +279,9 @@ impl Checker {
                 function.state.definition = None;
                 constructors.push(checker.add_function(function));
                 Ok(())
+            };
+            checker.peek_members(body.range, Some(name), |checker, member| {
+                _ = checker.quietly(|checker| read(checker, member))
             });
         });
         Ok((constructors, elements))
