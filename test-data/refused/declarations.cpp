@@ -51,3 +51,4 @@ template <class T> auto loops(T all) { for (auto [a, b] : all) if (int c = a) re
 template <class T> struct Later { int early() { Word w = late + one + inner; return w + absent; }  // undeclared
   using Word = T; int late; enum { one }; union { int inner; }; };
 template <class T> struct Inherits : Base { int get() { return size(); } };
+template <int... N> int unexpanded() { return (N + ...) + N; }  // unexpanded-pack

@@ -6,6 +6,7 @@
 
 use crate::lookup::Wanted;
 use crate::prelude::*;
+use crate::scope::{PackIndex, ScopeKind};
 use crate::type_expr::declared_identifier;
 
 /// A function's body, with the scope that has its parameters.
@@ -29,10 +30,12 @@ impl Checker {
     }
 
     pub(crate) fn names_in_body(&mut self, range: ast::TokenRange, env: Env) {
-        let env = self.child_env(env.complete(), crate::scope::ScopeKind::Block(Box::default()));
+        let env = self.child_env(env.complete(), ScopeKind::Block(Box::default()));
         self.with_env(env, |checker| {
             if let Some(body) = checker.peek_body(range) {
-                body.member_inits.iter().for_each(|init| checker.names_in_initializer(&init.init));
+                for init in &body.member_inits {
+                    checker.in_pattern(init.pack.is_some(), |checker| checker.names_in_initializer(&init.init));
+                }
                 checker.names_in_block(&body.block);
             }
         });
@@ -53,11 +56,10 @@ impl Checker {
     fn stand_in_parameters(&mut self, declarator: &ast::Declarator) {
         if let Some(ast::DeclaratorOp::Function(function)) = declarator.ops.last() {
             for param in &function.params {
-                // A pack stays unknown, so that the parser goes by the `...` alone.
-                declared_identifier(&param.ty.declarator).into_iter().for_each(|name| match param.pack {
-                    Some(_) => self.stand_in_for(name, Entity::Error),
-                    None => self.stand_in_value(name),
-                });
+                let ty = if param.pack.is_some() { Arg::Pack(self.intern_args(&[])) } else { Arg::Type(Type::INT) };
+                if let Some(name) = declared_identifier(&param.ty.declarator) {
+                    self.stand_in_for(name, Entity::Parameter(0, ty));
+                }
             }
         }
     }
@@ -89,7 +91,7 @@ impl Checker {
     }
 
     fn has_given_up(&self) -> bool {
-        self.scopes.chain(self.env.scope).any(|scope| matches!(&scope.kind, crate::scope::ScopeKind::Block(block) if !block.get(DeclName::Destructor, u32::MAX).is_empty()))
+        self.scopes.chain(self.env.scope).any(|scope| matches!(&scope.kind, ScopeKind::Block(block) if !block.get(DeclName::Destructor, u32::MAX).is_empty()))
     }
 
     /// Runs `work` in a block where the headers' parameters stand for themselves.
@@ -242,6 +244,9 @@ impl Checker {
         use ast::ExprKind::*;
         let operands: SmallVec<[&P<ast::Expr>; 3]> = match &expr.kind {
             Name(name) => return self.require_declared(name),
+            Expansion(pattern, _) | Fold { pattern, .. } => {
+                return self.in_pattern(true, |checker| checker.names_in(pattern));
+            }
             Construct(_, init) => return self.names_in_initializer(init),
             Lambda(lambda) => return self.in_block(|checker| checker.names_in_lambda(lambda)),
             // The arguments of a call may bring its function with them, unless they are literals.
@@ -258,13 +263,11 @@ impl Checker {
             | Unary(_, inner)
             | Cast(_, _, inner)
             | Designated(_, inner)
-            | Expansion(inner, _)
             | Throw(Some(inner))
             | CoAwait(inner)
             | CoYield(inner)
             | Member { object: inner, .. }
-            | Delete { operand: inner, .. }
-            | Fold { pattern: inner, .. } => smallvec![inner],
+            | Delete { operand: inner, .. } => smallvec![inner],
             Binary(_, left, right) | Assign(_, left, right) | Subscript(left, right) => smallvec![left, right],
             Conditional(condition, then, otherwise) => [condition].into_iter().chain(then).chain([otherwise]).collect(),
             _ => return,
@@ -274,16 +277,30 @@ impl Checker {
 
     fn names_in_lambda(&mut self, lambda: &ast::Lambda) {
         for capture in lambda.captures.iter().filter(|capture| !matches!(capture.init, ast::Initializer::None)) {
-            self.names_in_initializer(&capture.init);
+            self.in_pattern(capture.pack.is_some(), |checker| checker.names_in_initializer(&capture.init));
             capture.name.into_iter().for_each(|name| self.stand_in_for(name, Entity::Error));
         }
         self.names_in_local(|checker, bodies| checker.names_in_declaration(&lambda.call_operator, bodies));
     }
 
+    fn has_template_pack(&self) -> bool {
+        self.scopes.chain(self.env.scope).any(|scope| matches!(&scope.kind, ScopeKind::Template(header, _) if header.params.iter().any(|param| param.is_pack)))
+    }
+
+    fn in_pattern(&mut self, is_expanded: bool, work: impl FnOnce(&mut Self)) {
+        let pack = if is_expanded { PackIndex::Retained } else { self.env.pack };
+        self.with_env(Env { pack, ..self.env }, work);
+    }
+
     fn require_declared(&mut self, name: &ast::Name) {
         let Some(identifier) = name.as_identifier() else { return };
         let (key, loc) = (DeclName::Ident(identifier), name.last.loc);
-        if self.lookup(key, Wanted::Anything).is_empty()
+        if let Some(pack) = self.pack_named(identifier).filter(|_| self.env.pack == PackIndex::None) {
+            // A parameter's `...` may be C's, as in `int count...`.
+            if !matches!(pack, Entity::Parameter(..)) || self.has_template_pack() {
+                _ = self.pack_element(pack, loc);
+            }
+        } else if self.lookup(key, Wanted::Anything).is_empty()
             && !self.has_given_up()
             && self.predefined_name(identifier, loc).is_none()
         {
