@@ -6,6 +6,11 @@ template <class T> constexpr bool has_type<T, Void<typename T::type>> = true;
 struct Open { using type = int; }; class Closed { using type = int; };
 static_assert(has_type<Open> && !has_type<Closed> && !has_type<int>);
 
+template <class T, class = void> constexpr bool has_inner = false;
+template <class T> constexpr bool has_inner<T, Void<typename T::Inner::type>> = true;
+struct Shows { using Inner = Open; }; class Hides { using Inner = Open; };
+static_assert(has_inner<Shows> && !has_inner<Hides>);
+
 template <class T> struct Outer {
   struct Inner; template <class U> struct Nested { static int id(); };
   template <class U> int convert(U); static int count; enum class Kind : int;
@@ -39,6 +44,8 @@ static_assert(left<1, 2> == 97 && right<1, 2> == 99 && left<> == 100);
 template <class T, class U = T*> struct Box { T value; Box(T value) : value(value) {} template <class I> Box(I first, I) : value(*first) {} };
 template <class I> Box(I, I) -> Box<long>;
 static_assert(same<decltype(Box(1)), Box<int, int*>> && same<decltype(Box("a", "b")), Box<long>> && same<decltype(Box{Box(1)}), Box<int>>);
+template <class T> struct Stack { Stack(T); Stack(Stack&&, int); }; template <class T> Stack(T, int) -> Stack<T>;
+static_assert(same<decltype(Stack(Stack<char>('a'), 1)), Stack<char>>);
 template <auto V> struct Value { using Type = decltype(V); }; template <int* P> int load() { return *P; } template <int Dependent<int>::*M> int read(Dependent<int> d) { return d.*M; }
 static_assert(same<Value<'a'>::Type, char>);
 template <class T> auto describe(T value) { if constexpr (sizeof(T) > 4) return value.first; else return value; }

@@ -62,6 +62,9 @@ impl Checker {
                 if let Some(Entity::Namespace(namespace)) = found.first().map(|binding| binding.entity) {
                     return Ok(NameScope::Namespace(namespace));
                 }
+                if self.env.is_naming_type {
+                    self.check_type_access(&found, outer, segment)?;
+                }
                 self.found_type(&found, outer, segment)?
             }
         };
@@ -115,23 +118,27 @@ impl Checker {
         if let ast::Id::Decltype(expr) = &name.last.id {
             return self.decltype(expr);
         }
-        match self.resolve_name(name, wanted)? {
+        let outer = std::mem::replace(&mut self.env.is_naming_type, true);
+        let resolved = self.resolve_name(name, wanted);
+        self.env.is_naming_type = outer;
+        match resolved? {
             Resolved::Dependent(owner) => self.dependent_member(owner, &name.last),
             Resolved::Found(found, scope) => {
-                // What a declaration at namespace scope may name depends on its declarator, which comes later.
-                if let (Some(member), Some(NameScope::Class(naming))) = (found.first(), scope)
-                    && (self.is_quiet() || !matches!(self.owner(), Owner::Namespace(_)))
-                {
-                    self.check_access(
-                        member.owner,
-                        member.access,
-                        Some(naming),
-                        decl_name(&name.last.id),
-                        name.last.loc,
-                    )?;
-                }
+                self.check_type_access(&found, scope, &name.last)?;
                 self.found_type(&found, scope, &name.last)
             }
+        }
+    }
+
+    /// What a declaration at namespace scope may name depends on its declarator, which comes later.
+    fn check_type_access(&mut self, found: &Found, scope: Option<NameScope>, segment: &ast::Segment) -> Checked<()> {
+        match (found.first(), scope) {
+            (Some(member), Some(NameScope::Class(naming)))
+                if self.is_quiet() || !matches!(self.owner(), Owner::Namespace(_)) =>
+            {
+                self.check_access(member.owner, member.access, Some(naming), decl_name(&segment.id), segment.loc)
+            }
+            _ => Ok(()),
         }
     }
 

@@ -62,6 +62,8 @@ pub(crate) struct Env {
     pub(crate) is_constant: bool,
     /// In the specifiers of an out-of-line member, which do not see into its class.
     pub(crate) is_before_declarator: bool,
+    /// In the qualifier of a type's name, as against a declarator's, which may be private.
+    pub(crate) is_naming_type: bool,
     /// Set when a lookup finds a template parameter or a member of a class template.
     pub(crate) saw_template_param: bool,
 }
@@ -174,6 +176,7 @@ impl Scopes {
             is_unevaluated: false,
             is_constant: false,
             is_before_declarator: false,
+            is_naming_type: false,
             saw_template_param: false,
         }
     }

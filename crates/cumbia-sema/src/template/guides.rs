@@ -4,11 +4,15 @@
 //! template parameters unbound, deduce the class; the same constructor of that class then competes as a candidate.
 
 use super::deduce::Deduction;
+use crate::conversion::{Form, Second};
 use crate::init::InitKind;
 use crate::lookup::Wanted;
 use crate::overload::{Call, Candidate};
 use crate::prelude::*;
 use crate::scope::ScopeKind;
+
+/// More template parameters than a class and its constructor have together.
+const MAX_GUIDE_PARAMS: usize = 256;
 
 impl Checker {
     pub(crate) fn declare_guide(&mut self, syntax: Syntax) -> Checked<()> {
@@ -135,10 +139,21 @@ impl Checker {
             let binding = self.new_binding(Entity::Template(guide), self[guide].owner, Access::Public);
             candidates.extend(self.candidate(binding, &call).ok());
         }
-        // A written guide is preferred to a constructor that does no better.
+        // A written guide is preferred to a constructor that does no better and is no more specialized.
         let written = self.best_candidate(&candidates).ok().map(|index| candidates.swap_remove(index));
-        let mut implicit = Vec::new();
+        let is_exact = |guide: &Candidate| {
+            guide
+                .conversions
+                .iter()
+                .all(|sequence| sequence.form == Form::Standard && sequence.steps.second == Second::None)
+        };
+        let (mut implicit, mut special) = (Vec::new(), Vec::new());
         for &constructor in constructors {
+            if written.as_ref().is_some_and(|guide| self.is_more_special_than(constructor, guide, args.len())) {
+                special.push(self[constructor].loc);
+            } else if written.as_ref().is_some_and(is_exact) {
+                continue;
+            }
             let Some(class) = self.quietly(|checker| checker.class_from_constructor(template, constructor, args, loc))
             else {
                 continue;
@@ -160,7 +175,11 @@ impl Checker {
         }
         let best = self.best_candidate(&implicit).ok().map(|index| implicit.swap_remove(index));
         match (written, best) {
-            (Some(guide), Some(constructor)) if !self.has_better_conversions(&constructor, &guide) => {
+            (Some(guide), Some(constructor))
+                if self.has_better_conversions(&guide, &constructor)
+                    || !(self.has_better_conversions(&constructor, &guide)
+                        || special.contains(&self[constructor.function?].loc)) =>
+            {
                 Some(self.signature(guide.function?).result)
             }
             (Some(guide), None) => Some(self.signature(guide.function?).result),
@@ -170,6 +189,23 @@ impl Checker {
             }),
             (None, None) => None,
         }
+    }
+
+    fn is_more_special_than(&mut self, constructor: FunctionId, guide: &Candidate, count: usize) -> bool {
+        let pattern = guide.binding.and_then(|binding| self.function_or_pattern(binding.entity));
+        let Some(pattern) = pattern else { return false };
+        let [own, other] = [constructor, pattern].map(|function| {
+            self.signature(function)
+                .params
+                .iter()
+                .take(count)
+                .map(|&ty| self.non_reference(ty).unqualified())
+                .collect::<Vec<_>>()
+        });
+        let mut deduces = |patterns: &[Type], types: &[Type]| {
+            self.deduce_params(patterns, types, &mut Deduction::new(MAX_GUIDE_PARAMS))
+        };
+        deduces(&other, &own) && !deduces(&own, &other)
     }
 
     fn class_from_constructor(
