@@ -173,7 +173,7 @@ impl Context<'_> {
             if !self.checker.is_complete(ty) || !self.checker.is_trivial_for_calls(class) {
                 return Pass::Indirect;
             }
-            if self.checker.class_layout(class).is_empty {
+            if self.checker.class_layout(class).is_empty || (!self.is_device && self.is_all_padding(ty)) {
                 return Pass::Pieces(Vec::new());
             }
         }
@@ -205,6 +205,18 @@ impl Context<'_> {
             }
         };
         Pass::Pieces((0..size).step_by(8).filter_map(piece).collect())
+    }
+
+    /// g++ passes and returns nothing for a class whose members are all empty, however large it is.
+    fn is_all_padding(&self, ty: Type) -> bool {
+        let checker = &*self.checker;
+        checker.as_class(checker.innermost_element(ty)).is_some_and(|class| {
+            let is_padding = |field: &cumbia_sema::Field| {
+                (field.name.is_none() && field.bit_width.is_some()) || self.is_all_padding(field.ty)
+            };
+            checker[class].bases.iter().all(|base| self.is_all_padding(checker.class_type(base.class)))
+                && checker[class].fields.iter().all(|&field| is_padding(&checker[field]))
+        })
     }
 
     fn collect_scalars(&mut self, ty: Type, offset: u64, scalars: &mut Vec<(u64, ir::Type)>) {

@@ -259,7 +259,8 @@ int main() {{
 fn a_half_by_cumbia_works_with_a_half_by_gxx() {
     let seeds = std::env::var("CUMBIA_TEST_SEEDS").map_or(4, |count| count.parse().unwrap());
     let mut failures = String::new();
-    for seed in 0..seeds {
+    // The two further seeds return a large class that holds only empty ones.
+    for seed in (0..seeds).chain([184, 252]) {
         let source = program(seed);
         let project = Project::new(&[("both.cpp", &source)]);
         let steps = [
