@@ -288,6 +288,13 @@ impl Checker {
         })
     }
 
+    /// Deduces the function's result from its body, if it is still a placeholder.
+    pub(crate) fn settle_result(&mut self, function: FunctionId) {
+        if self.placeholder_in(self.signature(function).result).is_some() {
+            self.body(function);
+        }
+    }
+
     /// Checks that a function which overload resolution chose can be used, and deduces its result.
     pub(crate) fn use_function(&mut self, function: FunctionId, loc: Loc) -> Checked<()> {
         self.settle(function);
@@ -304,20 +311,12 @@ impl Checker {
             };
             return Err(self.emit(diagnostic.label(self[function].loc, why)));
         }
+        self.settle_result(function);
         if self.placeholder_in(self.signature(function).result).is_some() {
-            self.body(function);
-            if self.placeholder_in(self.signature(function).result).is_some() {
-                if matches!(self[function].state.body, Lazy::Failed) {
-                    return Err(Failed);
-                }
-                bail!(
-                    self,
-                    loc,
-                    "placeholder",
-                    "`{}` is used before its result is deduced",
-                    self.function_name(function)
-                );
+            if matches!(self[function].state.body, Lazy::Failed) {
+                return Err(Failed);
             }
+            bail!(self, loc, "placeholder", "`{}` is used before its result is deduced", self.function_name(function));
         }
         Ok(())
     }

@@ -206,9 +206,7 @@ impl Checker {
             }
             let Ok(mut candidate) = self.candidate(binding, &call) else { continue };
             let Some(function) = candidate.function else { continue };
-            if self.placeholder_in(self.signature(function).result).is_some() {
-                self.body(function);
-            }
+            self.settle_result(function);
             let result = self.typed(ExprKind::CaughtException, self.signature(function).result, arg.loc);
             let steps = match wanted {
                 Yield::Value => self.implicit_conversion(&result, to, User::None).map(|sequence| sequence.steps),
@@ -258,9 +256,7 @@ impl Checker {
             if let Entity::Function(function) = binding.entity
                 && self.candidate(binding, &call).is_ok()
             {
-                if self.placeholder_in(self.signature(function).result).is_some() {
-                    self.body(function);
-                }
+                self.settle_result(function);
                 types.push(self.signature(function).result);
             }
         }

@@ -285,11 +285,7 @@ impl Checker {
     /// A parameter as `std::forward` would pass it on.
     pub(crate) fn forwarded(&self, param: VariableId, loc: Loc) -> Expr {
         let value = self.variable_expr(param, loc);
-        if matches!(self[self[param].ty], TypeKind::LvalueRef(_)) {
-            value
-        } else {
-            value.clone().viewed_as(value.ty, Category::Xvalue)
-        }
+        if matches!(self[self[param].ty], TypeKind::LvalueRef(_)) { value } else { value.moved() }
     }
 
     fn inheriting_inits(
@@ -320,7 +316,7 @@ impl Checker {
         for field in self.value_fields(class) {
             let (ty, mut part) = (self[field].ty, self.field_of(source.clone(), field, source.loc));
             if matches!(self[ty], TypeKind::RvalueRef(_)) && !source.is_lvalue() {
-                part = part.clone().viewed_as(part.ty, Category::Xvalue);
+                part = part.moved();
             }
             inits.push(SubobjectInit { target: Subobject::Field(vec![field]), value: self.copy_subobject(ty, part)? });
         }

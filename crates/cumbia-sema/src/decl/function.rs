@@ -555,7 +555,7 @@ impl Checker {
         let is_noexcept = match declarator.map(|(declarator, env)| (&declarator.noexcept, declarator, env)) {
             Some((ast::NoexceptSpec::Always, ..)) => true,
             Some((spec @ ast::NoexceptSpec::When(_), declarator, env)) => {
-                let class = self[function].class().filter(|_| self[function].is(FunctionFlags::HAS_THIS));
+                let class = self[function].this_class();
                 let spec = self.on_demand(Demand::Function(function), self[function].loc, env, |checker| {
                     checker.in_prototype(declarator, class, |checker, _, _| {
                         checker.with_env(checker.env.complete(), |checker| checker.noexcept_spec(spec))

@@ -174,7 +174,7 @@ impl Checker {
         let mut args = self.convert_arguments(function, args, loc)?;
         self.check_format(function, &args, loc);
         let result = self.signature(function).result;
-        let Some(class) = self[function].class().filter(|_| self[function].is(FunctionFlags::HAS_THIS)) else {
+        let Some(class) = self[function].this_class() else {
             let call = self.call_result(ExprKind::Call { callee: Callee::Function(function), args }, result, loc)?;
             let call = self.immediate(function, call)?;
             return match object {

@@ -34,7 +34,6 @@ impl Checker {
 
     /// The value of a template argument, an enumerator or a case label, which may not be narrowed.
     pub(crate) fn converted_constant(&mut self, expr: Expr, ty: Type) -> Checked<Value> {
-        // Libraries pass flags and counts to `bool` parameters, which g++ 12 takes if they are 0 or 1.
         self.check_narrowing(&expr, ty)?;
         let converted = self.as_constant(|checker| checker.convert(expr, ty))?;
         self.constant_value(&converted)
@@ -51,15 +50,15 @@ impl Checker {
     }
 
     /// A template argument of class type is one object for the whole program: an instance of this built-in template.
-    pub(crate) fn parameter_object(&mut self, args: Args, loc: Loc) -> Checked<VariableId> {
+    pub(crate) fn parameter_object(&mut self, args: Args) -> Checked<VariableId> {
         let [Arg::Value(constant)] = self[args][..] else { return Err(Failed) };
         let Constant { ty, value } = self[constant].clone();
         let Template { name: DeclName::Ident(name), owner, .. } = self[Self::PARAMETER_OBJECT] else {
             return Err(Failed);
         };
-        let value = self.value_expr(value, ty, self[self.as_class(ty).ok_or(Failed)?].loc)?;
+        let loc = self[self.as_class(ty).ok_or(Failed)?].loc;
+        let value = self.value_expr(value, ty, loc)?;
         let object = self.new_local(Some(name), ty.with_cv(Cv::CONST), Some(value), loc);
-        self[object].loc = self[self.as_class(ty).ok_or(Failed)?].loc;
         let entry = &mut self[object];
         (entry.owner, entry.storage, entry.instance) =
             (owner, Storage::Static, Some(Instance { template: Self::PARAMETER_OBJECT, args }));

@@ -188,6 +188,11 @@ impl Function {
         self.flags.intersects(flags)
     }
 
+    /// The class of `*this`, if it has one.
+    pub(crate) fn this_class(&self) -> Option<ClassId> {
+        self.class().filter(|_| self.is(FunctionFlags::HAS_THIS))
+    }
+
     pub fn class(&self) -> Option<ClassId> {
         match self.owner {
             Owner::Class(class) => Some(class),

@@ -42,9 +42,7 @@ impl Checker {
                 continue;
             }
             if wanted.is_some() {
-                if self.placeholder_in(self.signature(function).result).is_some() {
-                    self.body(function);
-                }
+                self.settle_result(function);
                 let own = self.function_type(function);
                 if is_member != self[function].is(FunctionFlags::HAS_THIS)
                     || !(own == ty || self.drops_noexcept(own, ty))
@@ -77,7 +75,7 @@ impl Checker {
         }
         self.use_function(function, loc)?;
         let ty = self.function_type(function);
-        if let Some(class) = self[function].class().filter(|_| self[function].is(FunctionFlags::HAS_THIS)) {
+        if let Some(class) = self[function].this_class() {
             if !set.is_address || !set.is_qualified || set.object.is_some() {
                 bail!(
                     self,

@@ -50,7 +50,7 @@ impl Checker {
         {
             bail!(self, loc, "misplaced", "a coroutine needs a declared result type");
         }
-        let class = self[function].class().filter(|_| self[function].is(FunctionFlags::HAS_THIS));
+        let class = self[function].this_class();
         let object = class.map(|class| self.lvalue_ref_to(self.class_type(class).with_cv(signature.cv)));
         let types: Vec<_> =
             [signature.result].into_iter().chain(object).chain(signature.params.iter().copied()).collect();
@@ -153,7 +153,7 @@ impl Checker {
             let copy = self.initialize_from(self[param].ty, InitKind::Direct, self.forwarded(param, loc))?;
             copies.push((param, self.new_local(None, self[param].ty, Some(copy), loc)));
         }
-        let class = self[function].class().filter(|_| self[function].is(FunctionFlags::HAS_THIS));
+        let class = self[function].this_class();
         let object = class.map(|class| self.this_object(class, self.signature(function).cv, loc));
         let args: Vec<_> =
             object.into_iter().chain(body.params.iter().map(|&param| self.variable_expr(param, loc))).collect();

@@ -144,7 +144,7 @@ impl Checker {
             return Ok(variable);
         }
         if template == Self::PARAMETER_OBJECT {
-            return self.parameter_object(args, loc);
+            return self.parameter_object(args);
         }
         let instance = Instance { template, args };
         let (TemplateBody::Variable(syntax), pattern) = self.select_pattern(instance, loc)? else { return Err(Failed) };
